@@ -1,0 +1,69 @@
+"""Fixtures for tests that drive the built `corral` binary."""
+
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+import pytest
+
+from support import guests
+from support.client import ERAS
+from support.corral import Corral
+from support.paths import BINARY
+from support.web import WebServer
+
+
+@pytest.fixture(scope="session")
+def shared_cache(tmp_path_factory: pytest.TempPathFactory) -> Path:
+    """Compiled code for the whole run, so that each guest is compiled once."""
+    return tmp_path_factory.mktemp("cache")
+
+
+@pytest.fixture
+def corral(tmp_path_factory: pytest.TempPathFactory, shared_cache: Path) -> Iterator[Corral]:
+    """The binary. Its home and working folder lie outside `tmp_path`, which tests may grant."""
+    if not BINARY.is_file():
+        pytest.fail(f"{BINARY} is missing: run `cargo build --release`, or set CORRAL_BIN")
+    home = tmp_path_factory.mktemp("home")
+    (home / "cache").symlink_to(shared_cache)
+    corral = Corral(BINARY, home, tmp_path_factory.mktemp("cwd"))
+    yield corral
+    corral.close()
+
+
+@pytest.fixture
+def cold_corral(corral: Corral) -> Corral:
+    """The binary, with a cache of its own that starts empty."""
+    (corral.home / "cache").unlink()
+    return corral
+
+
+@pytest.fixture(params=ERAS)
+def era(request: pytest.FixtureRequest) -> str:
+    """Runs the test once in each protocol era."""
+    return str(request.param)
+
+
+@pytest.fixture(scope="session")
+def guest() -> Callable[[str], Path]:
+    """Gives the component built from a folder of `tests/guests`."""
+    return guests.build
+
+
+@pytest.fixture
+def web_server() -> Iterator[Callable[[], WebServer]]:
+    """Starts one more loopback HTTP server at each call."""
+    servers: list[WebServer] = []
+
+    def start() -> WebServer:
+        servers.append(WebServer())
+        return servers[-1]
+
+    yield start
+    for server in servers:
+        server.close()
+
+
+@pytest.fixture
+def web(web_server: Callable[[], WebServer]) -> WebServer:
+    """A loopback HTTP server."""
+    return web_server()

@@ -1,0 +1,93 @@
+"""The `corral` binary, with a home folder of its own."""
+
+import contextlib
+import json
+import os
+import subprocess
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from .client import LEGACY, PATIENCE, Client, Json
+from .config import to_toml
+from .stdio import Channel, StdioTransport
+
+Argument = str | Path
+
+
+@dataclass
+class Run:
+    """A finished command."""
+
+    code: int
+    stdout: str
+    stderr: str
+
+    @property
+    def json(self) -> Any:
+        return json.loads(self.stdout)
+
+    @property
+    def output(self) -> str:
+        return self.stdout + self.stderr
+
+
+class Corral:
+    """Runs commands and servers. Change `env`, `cwd` or `binary` before starting one."""
+
+    def __init__(self, binary: Path, home: Path, cwd: Path):
+        self.binary = binary
+        self.home = home
+        self.cwd = cwd
+        # Nothing else is inherited: a developer's proxy or config must not change a result.
+        self.env = {"PATH": os.defpath, "HOME": str(cwd), "CORRAL_HOME": str(home)}
+        self._servers = contextlib.ExitStack()
+
+    def configure(self, config: str | Json) -> Path:
+        """Writes the default `corral.toml`, from its text or from nested dictionaries."""
+        path = self.home / "corral.toml"
+        path.write_text(config if isinstance(config, str) else to_toml(config), encoding="utf-8")
+        return path
+
+    def run(self, *arguments: Argument, stdin: str = "", code: int | None = 0) -> Run:
+        """Runs a command that must exit with `code`. None accepts any."""
+        done = subprocess.run(
+            [self.binary, *arguments],
+            input=stdin,
+            env=self.env,
+            cwd=self.cwd,
+            capture_output=True,
+            encoding="utf-8",
+            timeout=PATIENCE,
+            check=False,
+        )
+        run = Run(done.returncode, done.stdout, done.stderr)
+        assert code in (None, run.code), f"exit code {run.code}, not {code}:\n{run.output[:4000]}"
+        return run
+
+    def serve(
+        self,
+        *arguments: Argument,
+        era: str = LEGACY,
+        channel: Channel = "pipes",
+        capabilities: Json | None = None,
+        handshake: bool = True,
+    ) -> Client:
+        """A client of `corral serve ARGUMENTS`, which is stopped when the test ends."""
+        command = [str(part) for part in (self.binary, "serve", *arguments)]
+        client = Client(StdioTransport(command, self.env, self.cwd, channel), era, capabilities)
+        self._servers.callback(_stop, client)
+        if handshake:
+            client.handshake()
+        return client
+
+    def close(self) -> None:
+        self._servers.close()
+
+
+def _stop(client: Client) -> None:
+    try:
+        client.close()
+    finally:
+        # pytest shows this beside a failure.
+        print(client.transport.stderr[-8000:])
