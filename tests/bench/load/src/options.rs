@@ -1,0 +1,57 @@
+//! The command line.
+
+use std::time::Duration;
+
+use crate::Result;
+
+const USAGE: &str = "usage: corral-load [--tool NAME] [--in-flight N] [--seconds S] \
+                     [--text-bytes N] [--quiet] -- SERVER [ARGUMENT...]";
+
+/// The size of a pipe on Linux.
+const PIPE_BYTES: usize = 64 * 1024;
+
+pub struct Options {
+    pub tool: String,
+    pub in_flight: usize,
+    /// Zero stops after the first result.
+    pub duration: Duration,
+    pub text_bytes: usize,
+    /// Discards the server's stderr.
+    pub quiet: bool,
+    pub command: Vec<String>,
+}
+
+impl Options {
+    pub fn from_args() -> Result<Self> {
+        let mut options = Self {
+            tool: "echo".into(),
+            in_flight: 1,
+            duration: Duration::ZERO,
+            text_bytes: 16,
+            quiet: false,
+            command: Vec::new(),
+        };
+        let mut args = std::env::args().skip(1);
+        while let Some(flag) = args.next() {
+            let mut value = || args.next().ok_or(USAGE);
+            match flag.as_str() {
+                "--tool" => options.tool = value()?,
+                "--in-flight" => options.in_flight = value()?.parse()?,
+                "--seconds" => options.duration = Duration::try_from_secs_f64(value()?.parse()?)?,
+                "--text-bytes" => options.text_bytes = value()?.parse()?,
+                "--quiet" => options.quiet = true,
+                "--" => options.command.extend(&mut args),
+                _ => return Err(USAGE.into()),
+            }
+        }
+        if options.command.is_empty() || options.in_flight == 0 {
+            return Err(USAGE.into());
+        }
+        // With one thread, a write that blocks while replies wait would never end.
+        let request_bytes = options.text_bytes + options.tool.len() + 128;
+        if options.in_flight > 1 && options.in_flight * request_bytes > PIPE_BYTES {
+            return Err("the calls in flight must fit in a pipe together".into());
+        }
+        Ok(options)
+    }
+}

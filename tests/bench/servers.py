@@ -1,0 +1,84 @@
+"""The servers that the benchmark compares, and how each is built. Add one to `SERVERS`."""
+
+import functools
+import os
+import shutil
+import subprocess
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+
+BENCH = Path(__file__).resolve().parent
+REPO = BENCH.parents[1]
+BUILD = REPO / "target" / "guests"
+PEERS = REPO / "target" / "tools" / "bench-venv" / "bin"
+
+
+@dataclass(frozen=True)
+class Launch:
+    """How to start a server, and the name of its tool that returns its `text` argument."""
+
+    command: list[str | Path]
+    tool: str = "echo"
+    env: dict[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Server:
+    title: str
+    #: Builds the server. It gets an empty folder for its files, which is also its `$HOME`.
+    prepare: Callable[[Path], Launch]
+
+
+def load_generator() -> Path:
+    _cargo("build", "--release", "--target-dir", BUILD, cwd=BENCH / "load")
+    return BUILD / "release" / "corral-load"
+
+
+def _cargo(*arguments: str | Path, cwd: Path = REPO) -> None:
+    subprocess.run(["cargo", *arguments, "--locked", "--quiet"], cwd=cwd, check=True)
+
+
+def _component(package: str, stem: str, cwd: Path = REPO) -> Path:
+    wasm = ["--profile", "guest", "--target", "wasm32-wasip2", "--target-dir", str(BUILD)]
+    _cargo("build", "--package", package, *wasm, cwd=cwd)
+    return BUILD / "wasm32-wasip2" / "guest" / f"{stem}.wasm"
+
+
+@functools.cache
+def _corral_binary() -> Path:
+    if given := os.environ.get("CORRAL_BIN"):
+        return Path(given).resolve()
+    _cargo("build", "--release", "--target-dir", REPO / "target")
+    return REPO / "target" / "release" / "corral"
+
+
+def _corral(guest: str, home: Path) -> Launch:
+    command: list[str | Path] = [_corral_binary(), "serve", _component(f"guest-{guest}", guest)]
+    return Launch(command, f"{guest}_echo", {"CORRAL_HOME": str(home)})
+
+
+def _act(home: Path) -> Launch:
+    crate = BENCH / "act"
+    subprocess.run([crate / "fetch-wit"], check=True)
+    # `pack` changes the file, and takes its metadata from the manifest beside it.
+    component = shutil.copy(_component("act-echo", "act_echo", crate), home)
+    shutil.copy(crate / "Cargo.toml", home)
+    shutil.copytree(crate / "src", home / "src")
+    subprocess.run([PEERS / "act-build", "pack", component], cwd=home, check=True)
+    return Launch([PEERS / "act", "run", "--mcp", component])
+
+
+def _typescript(_home: Path) -> Launch:
+    return Launch(["node", BENCH / "typescript-server.js"])
+
+
+SERVERS = {
+    "corral": Server("Corral, Rust plugin", functools.partial(_corral, "echo")),
+    "plain": Server("Corral, plain component", functools.partial(_corral, "plain")),
+    "act": Server("ACT 0.14.6", _act),
+    "typescript": Server("TypeScript SDK, no sandbox", _typescript),
+}
+
+#: The server that ratios refer to.
+BASELINE = "act"

@@ -1,0 +1,37 @@
+"""What the benchmark measures. Add a row by adding to `WORKLOADS`."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Row:
+    title: str
+    #: A key of the load generator's output.
+    figure: str
+
+
+@dataclass(frozen=True)
+class Workload:
+    """One start of a server under the load generator, and the rows read from it."""
+
+    rows: tuple[Row, ...]
+    options: tuple[str, ...] = ()
+    #: False stops at the first result.
+    sustained: bool = True
+    #: Runs in each round.
+    repeats: int = 1
+
+
+WORKLOADS = (
+    Workload(
+        (
+            Row("stdio calls/s, 32 in flight", "calls_per_second"),
+            Row("CPU time per call, µs", "cpu_us"),
+            Row("peak memory, MB", "peak_mb"),
+        ),
+        ("--in-flight", "32"),
+    ),
+    Workload((Row("one call, median µs", "median_us"),)),
+    # A start is short and noisy, so it is sampled more often.
+    Workload((Row("warm start to first result, ms", "start_ms"),), sustained=False, repeats=5),
+)
