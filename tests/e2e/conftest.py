@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from support import guests
-from support.client import ERAS
+from support.client import ERAS, LEGACY, Client
 from support.corral import Corral
 from support.paths import BINARY
 from support.web import WebServer
@@ -47,6 +47,18 @@ def era(request: pytest.FixtureRequest) -> str:
 def guest() -> Callable[[str], Path]:
     """Gives the component built from a folder of `tests/guests`."""
     return guests.build
+
+
+@pytest.fixture
+def unruly(corral: Corral) -> Callable[..., Client]:
+    """Serves the misbehaving guest, unprefixed, with the given keys in its config table."""
+
+    def serve(era: str = LEGACY, **table: object) -> Client:
+        plugin = {"source": guests.build("unruly"), "prefix": "", **table}
+        corral.configure({"plugins": {"unruly": plugin}})
+        return corral.serve(era=era)
+
+    return serve
 
 
 @pytest.fixture

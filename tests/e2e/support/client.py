@@ -25,7 +25,7 @@ _CLIENT_INFO = {"name": "corral-tests", "version": "1"}
 class RpcError(Exception):
     """The server answered with a JSON-RPC error."""
 
-    def __init__(self, error: Json):
+    def __init__(self, error: Json) -> None:
         super().__init__(f"{error['code']}: {error['message']}")
         self.code: int = error["code"]
         self.message: str = error["message"]
@@ -50,7 +50,9 @@ class Pending:
 class Client:
     """Any number of requests may be in flight."""
 
-    def __init__(self, transport: StdioTransport, era: str, capabilities: Json | None = None):
+    def __init__(
+        self, transport: StdioTransport, era: str, capabilities: Json | None = None
+    ) -> None:
         self.transport = transport
         self.era = era
         self.capabilities = capabilities or {}

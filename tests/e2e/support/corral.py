@@ -35,7 +35,7 @@ class Run:
 class Corral:
     """Runs commands and servers. Change `env`, `cwd` or `binary` before starting one."""
 
-    def __init__(self, binary: Path, home: Path, cwd: Path):
+    def __init__(self, binary: Path, home: Path, cwd: Path) -> None:
         self.binary = binary
         self.home = home
         self.cwd = cwd

@@ -14,9 +14,11 @@ Channel = Literal["pipes", "sockets"]
 class StdioTransport:
     """Runs a server and keeps all that it writes to stderr."""
 
-    def __init__(self, command: list[str], env: dict[str, str], cwd: Path, channel: Channel):
+    def __init__(
+        self, command: list[str], env: dict[str, str], cwd: Path, channel: Channel
+    ) -> None:
+        pipe = subprocess.PIPE
         if channel == "pipes":
-            pipe = subprocess.PIPE
             self.process = subprocess.Popen(
                 command, env=env, cwd=cwd, stdin=pipe, stdout=pipe, stderr=pipe
             )
@@ -27,7 +29,12 @@ class StdioTransport:
             (to_child, stdin), (from_child, stdout) = socket.socketpair(), socket.socketpair()
             with to_child, stdin, from_child, stdout:
                 self.process = subprocess.Popen(
-                    command, env=env, cwd=cwd, stdin=stdin, stdout=stdout, stderr=subprocess.PIPE
+                    command,
+                    env=env,
+                    cwd=cwd,
+                    stdin=stdin.fileno(),
+                    stdout=stdout.fileno(),
+                    stderr=pipe,
                 )
                 self._input = cast(IO[bytes], to_child.makefile("wb"))
                 self._output = cast(IO[bytes], from_child.makefile("rb"))

@@ -1,0 +1,22 @@
+"""The benchmark runs and prints its table. Its figures are not judged here."""
+
+import os
+import subprocess
+
+from support.paths import BINARY, REPO
+
+
+def test_a_short_run_has_a_figure_for_each_server():
+    servers = ["corral", "plain", "typescript"]
+    done = subprocess.run(
+        [REPO / "tests" / "bench" / "run", "--quick", "--only", *servers],
+        env={**os.environ, "CORRAL_BIN": str(BINARY)},
+        stdout=subprocess.PIPE,
+        encoding="utf-8",
+        check=True,
+    )
+    lines = done.stdout.splitlines()
+    for title in ("stdio calls/s", "one call", "warm start", "peak memory"):
+        [line] = [line for line in lines if line.startswith(f"| {title}")]
+        medians = [cell.split()[0].replace(",", "") for cell in line.strip("|").split("|")[1:]]
+        assert [float(median) > 0 for median in medians] == [True] * len(servers)
