@@ -54,13 +54,32 @@ pub struct Completion {
     pub complete: fn(&Context, CompletionRequest) -> Result<Suggestions>,
 }
 
+/// A table rather than an associated type, so that the author's type may stay private.
+pub struct DynamicHandlers {
+    tools: fn(&Context, Vec<ToolDefinition>) -> Result<Vec<ToolDefinition>>,
+    prompts: fn(&Context, Vec<PromptDefinition>) -> Result<Vec<PromptDefinition>>,
+    call_tool: fn(&Context, &str, &str) -> Result<Round<ToolResult>>,
+    get_prompt: fn(&Context, &str, &Texts) -> Result<Round<PromptResult>>,
+}
+
+impl DynamicHandlers {
+    pub const fn of<D: Dynamic>() -> Self {
+        Self {
+            tools: D::tools,
+            prompts: D::prompts,
+            call_tool: D::call_tool,
+            get_prompt: D::get_prompt,
+        }
+    }
+}
+
 pub trait Plugin {
     const TOOLS: &[Tool];
     const RESOURCES: &[Resource];
     const RESOURCE_LIST: Option<ResourceList>;
     const PROMPTS: &[Prompt];
     const COMPLETIONS: &[Completion];
-    type Dynamic: Dynamic;
+    const DYNAMIC: DynamicHandlers;
 
     /// The description, less what comes from the tables above.
     fn about() -> Description;
@@ -90,7 +109,7 @@ impl<P: Plugin> ToolsExport for Exports<P> {
     fn call_tool(ctx: Context, name: String, arguments: String) -> Result<ToolOutcome, Failure> {
         let round = match P::TOOLS.iter().find(|tool| tool.name == name) {
             Some(tool) => (tool.call)(&ctx, &arguments),
-            None => P::Dynamic::call_tool(&ctx, &name, &arguments),
+            None => (P::DYNAMIC.call_tool)(&ctx, &name, &arguments),
         };
         Ok(match round? {
             Round::Done(result) => ToolOutcome::Complete(result),
@@ -134,7 +153,7 @@ impl<P: Plugin> PromptsExport for Exports<P> {
     ) -> Result<PromptOutcome, Failure> {
         let round = match P::PROMPTS.iter().find(|prompt| prompt.name == name) {
             Some(prompt) => (prompt.get)(&ctx, &arguments),
-            None => P::Dynamic::get_prompt(&ctx, &name, &arguments),
+            None => (P::DYNAMIC.get_prompt)(&ctx, &name, &arguments),
         };
         Ok(match round? {
             Round::Done(result) => PromptOutcome::Complete(result),
@@ -155,12 +174,12 @@ impl<P: Plugin> CompletionExport for Exports<P> {
 impl<P: Plugin> ListingsExport for Exports<P> {
     fn list_tools(ctx: Context) -> Result<Vec<ToolDefinition>, Failure> {
         let declared = P::TOOLS.iter().map(|tool| (tool.define)());
-        Ok(P::Dynamic::tools(&ctx, declared.collect())?)
+        Ok((P::DYNAMIC.tools)(&ctx, declared.collect())?)
     }
 
     fn list_prompts(ctx: Context) -> Result<Vec<PromptDefinition>, Failure> {
         let declared = P::PROMPTS.iter().map(|prompt| (prompt.define)());
-        Ok(P::Dynamic::prompts(&ctx, declared.collect())?)
+        Ok((P::DYNAMIC.prompts)(&ctx, declared.collect())?)
     }
 }
 

@@ -49,7 +49,7 @@ pub fn expand(mut options: Options) -> Result<TokenStream> {
                 const RESOURCE_LIST: Option<__sdk::ResourceList> = #resource_list;
                 const PROMPTS: &[__sdk::Prompt] = &[#(#prompts),*];
                 const COMPLETIONS: &[__sdk::Completion] = &[#(#completions),*];
-                type Dynamic = #dynamic;
+                const DYNAMIC: __sdk::DynamicHandlers = __sdk::DynamicHandlers::of::<#dynamic>();
 
                 fn about() -> __sdk::Description {
                     #description
