@@ -32,7 +32,7 @@ plugin! {
     uri_prefixes = ["file://"],
     resources = [resources::file],
     resource_list = resources::files,
-    prompts = [prompts::explain, prompts::overview],
+    prompts = [prompts::review, prompts::explain, prompts::overview],
     completions = [complete::uri_path, complete::prompt_path],
     permissions = [
         PermissionRequest::new(PermissionKind::Read, "To read, list and search the folders that you name."),

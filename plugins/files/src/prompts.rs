@@ -13,11 +13,31 @@ fn explain(
     #[default("What is it for, how is it organised, and what would surprise a new reader?")]
     question: &str,
 ) -> Result<Vec<Message>> {
+    about_file(path, question)
+}
+
+/// Review a file for faults.
+#[prompt(title = "Review a file")]
+fn review(
+    /// The file: absolute, or relative to the first granted folder.
+    path: &str,
+    /// What to look for, such as security or spelling.
+    #[default("mistakes, omissions and anything unclear")]
+    focus: &str,
+) -> Result<Vec<Message>> {
+    let request = format!(
+        "Review it for {focus}. Put the most serious first, and for each quote the place and \
+         propose a fix. Change nothing yet."
+    );
+    about_file(path, &request)
+}
+
+fn about_file(path: &str, request: &str) -> Result<Vec<Message>> {
     let grants = Grants::current();
     let place = grants.locate(path)?;
     Ok(vec![
         Message::user(Content::embedded(resources::contents(&place)?)),
-        Message::user(format!("That is {}. {question}", place.shown())),
+        Message::user(format!("That is {}. {request}", place.shown())),
     ])
 }
 
