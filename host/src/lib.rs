@@ -1,1 +1,30 @@
+//! Corral speaks MCP to clients and runs untrusted WebAssembly components as the tools, resources and
+//! prompts behind it. A plugin gets nothing that its operator did not grant.
+//!
+//! A request moves one way, and each module knows only those to its right:
+//!
+//! ```text
+//! cli → mcp → gate → catalog → runtime → capabilities
+//! ```
 
+#![warn(missing_docs)]
+
+pub mod cli;
+pub mod config;
+
+mod capabilities;
+mod catalog;
+mod contract;
+mod error;
+mod gate;
+mod home;
+mod mcp;
+mod runtime;
+mod source;
+mod text;
+
+pub use error::{Error, ErrorKind};
+pub use gate::{Caller, Gate, Request};
+pub use home::Home;
+pub use mcp::serve_stdio;
+pub use source::Source;

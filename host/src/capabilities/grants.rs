@@ -1,0 +1,69 @@
+//! One plugin's grants, opened and ready to use.
+
+use std::sync::Arc;
+
+use anyhow::Result;
+use tokio::sync::Semaphore;
+
+use super::files::{Folders, OwnFiles};
+use super::network::Network;
+use crate::config::{HostGrant, Limits, PluginConfig, Scheme};
+use crate::contract::PermissionKind;
+
+/// Files and connections that one plugin may hold open, over all its calls.
+pub(super) const MOST_DESCRIPTORS: usize = 512;
+
+/// What the grants of all plugins have in common.
+pub struct Shared {
+    pub network: Arc<Network>,
+    pub own_files: Arc<OwnFiles>,
+}
+
+pub struct Grants {
+    /// The operator's name for the plugin.
+    pub plugin: String,
+    pub limits: Limits,
+    pub folders: Folders,
+    pub(super) hosts: Vec<HostGrant>,
+    pub(super) env: Vec<(String, String)>,
+    pub(super) network: Arc<Network>,
+    pub(super) descriptors: Arc<Semaphore>,
+}
+
+impl Grants {
+    /// No grants at all, as `describe` runs.
+    pub fn none(config: &PluginConfig, shared: &Shared) -> Self {
+        Self {
+            plugin: config.name.clone(),
+            limits: config.limits,
+            folders: Folders::default(),
+            hosts: Vec::new(),
+            env: Vec::new(),
+            network: shared.network.clone(),
+            descriptors: Arc::new(Semaphore::new(MOST_DESCRIPTORS)),
+        }
+    }
+
+    pub fn open(config: &PluginConfig, shared: &Shared) -> Result<Self> {
+        let allow = &config.allow;
+        let value = |name: &String| Some((name.clone(), std::env::var(name).ok()?));
+        Ok(Self {
+            folders: Folders::open(allow, shared.own_files.clone())?,
+            hosts: allow.hosts.clone(),
+            env: allow.env.iter().filter_map(value).collect(),
+            ..Self::none(config, shared)
+        })
+    }
+
+    pub fn has(&self, kind: PermissionKind) -> bool {
+        let is_tcp = |grant: &HostGrant| grant.host.scheme() == Scheme::Tcp;
+        match kind {
+            PermissionKind::Read => !self.folders.is_empty(),
+            PermissionKind::Write => self.folders.any_writable(),
+            PermissionKind::Net => !self.hosts.iter().all(is_tcp),
+            PermissionKind::Tcp => self.hosts.iter().any(is_tcp),
+            PermissionKind::Env => !self.env.is_empty(),
+            _ => false,
+        }
+    }
+}

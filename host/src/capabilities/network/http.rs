@@ -1,0 +1,207 @@
+//! `wasi:http`: each request is checked, counted and then sent by the shared client.
+
+use std::pin::Pin;
+use std::sync::Arc;
+use std::task::{Context, Poll, ready};
+
+use bytes::Bytes;
+use http::{Method, Request, Response};
+use http_body::{Body, Frame, SizeHint};
+use http_body_util::BodyExt;
+use parking_lot::Mutex;
+use tokio::sync::OwnedSemaphorePermit;
+use url::Url;
+use wasmtime_wasi_http::{Error, RequestOptions, WasiBody, WasiHttpHooks};
+
+use super::address::{Forbidden, Reach};
+use super::{grants_for, permit};
+use crate::capabilities::scope::{Allowance, Denial, Scope};
+use crate::config::{Destination, Scheme, parse_host};
+use crate::text;
+
+/// Many servers take the method from one of these, whatever the request line says.
+const METHOD_OVERRIDES: [&str; 3] = ["x-http-method-override", "x-http-method", "x-method-override"];
+
+type Pending<T> = Box<dyn Future<Output = Result<T, Error>> + Send>;
+
+pub struct Outbound(pub Arc<Scope>);
+
+impl WasiHttpHooks for Outbound {
+    fn send_request(
+        &mut self,
+        request: Request<WasiBody>,
+        options: Option<RequestOptions>,
+        _: Pending<()>,
+    ) -> Pending<(Response<WasiBody>, Pending<()>)> {
+        let scope = self.0.clone();
+        // Decided now, under the call that asked, though it is sent from another task.
+        let admitted = admit(&scope, &request);
+        Box::new(async move {
+            let sending = send(scope, request, admitted?);
+            let response = match options.and_then(|options| options.first_byte_timeout) {
+                Some(limit) => {
+                    tokio::time::timeout(limit, sending).await.or(Err(Error::HttpResponseTimeout))?
+                }
+                None => sending.await,
+            };
+            Ok((response?, Box::new(async { Ok(()) }) as Pending<()>))
+        })
+    }
+
+    /// The client derives it from the URL that was checked.
+    fn set_host_header(&mut self) -> bool {
+        false
+    }
+
+    fn p2_outgoing_body_chunk_size(&mut self) -> usize {
+        64 << 10
+    }
+}
+
+struct Admitted {
+    url: Url,
+    destination: Destination,
+    reach: Reach,
+    /// Whether the request is more than a read.
+    changes: bool,
+    open: Arc<OwnedSemaphorePermit>,
+}
+
+fn admit(scope: &Scope, request: &Request<WasiBody>) -> Result<Admitted, Error> {
+    let refuse = |denial| {
+        scope.deny(denial);
+        Error::HttpRequestDenied
+    };
+    let url = Url::parse(&request.uri().to_string()).or(Err(Error::HttpRequestUriInvalid))?;
+    let destination = destination_of(&url).ok_or(Error::HttpRequestUriInvalid)?;
+    let method = request.method();
+    if request.uri().authority().is_some_and(|authority| authority.as_str().contains('@')) {
+        return Err(refuse(Denial::of(format!("a request to {destination} with a user name in its URL"))));
+    }
+    if ["CONNECT", "TRACE", "TRACK"].iter().any(|name| method.as_str().eq_ignore_ascii_case(name)) {
+        return Err(refuse(Denial::of(format!("{method} to {destination}: no grant allows that method"))));
+    }
+    let reach = permit(scope, &destination).map_err(refuse)?;
+    let is_query = method == Method::POST && grants_for(scope, &destination).any(|grant| grant.post_is_read);
+    let changes = !(matches!(*method, Method::GET | Method::HEAD) || is_query)
+        || METHOD_OVERRIDES.iter().any(|name| request.headers().contains_key(*name));
+    if changes && !scope.access().change {
+        let mut denial = Denial::of(format!("{method} to {destination}, because this call is read-only"));
+        if method == Method::POST {
+            let host = toml::Value::from(destination.to_string());
+            denial = denial.unless_line(format!("net = [{{ host = {host}, post_is_read = true }}]"));
+        }
+        return Err(refuse(denial));
+    }
+    let head = request.headers().iter().map(|(name, value)| name.as_str().len() + value.len());
+    let head = (url.as_str().len() + head.sum::<usize>()) as u64;
+    if !scope.spend(Allowance::Requests, 1) || !scope.spend(Allowance::Transfer, head) {
+        return Err(Error::HttpRequestDenied);
+    }
+    let open = scope.descriptor().ok_or(Error::ConnectionLimitReached)?;
+    // The query is left out: it often holds what should not be logged.
+    scope.touch(|| format!("{method} {}", &url[..url::Position::AfterPath]));
+    Ok(Admitted { url, destination, reach, changes, open })
+}
+
+fn destination_of(url: &Url) -> Option<Destination> {
+    Some(Destination {
+        scheme: if url.scheme() == "http" { Scheme::Http } else { Scheme::Https },
+        host: parse_host(url.host_str()?)?,
+        port: url.port_or_known_default()?,
+    })
+}
+
+async fn send(
+    scope: Arc<Scope>,
+    request: Request<WasiBody>,
+    admitted: Admitted,
+) -> Result<Response<WasiBody>, Error> {
+    let Admitted { url, destination, reach, changes, open } = admitted;
+    let metered = |body, changes| Metered {
+        body: Mutex::new(body),
+        scope: scope.clone(),
+        changes,
+        _open: open.clone(),
+    };
+    let (head, body) = request.into_parts();
+    let mut outgoing = reqwest::Request::new(head.method, url);
+    *outgoing.headers_mut() = head.headers;
+    if !body.is_end_stream() {
+        *outgoing.body_mut() = Some(reqwest::Body::wrap(metered(body, changes)));
+    }
+    let response = scope.grants.network.send(outgoing, &destination, reach).await;
+    let response = Response::from(response.map_err(|error| explain(&scope, &destination, &error))?);
+    Ok(response.map(|body| {
+        metered(body.map_err(|_| Error::HttpResponseIncomplete).boxed_unsync(), false).boxed_unsync()
+    }))
+}
+
+/// Tells the operator why a request failed, and picks the nearest error for the guest.
+fn explain(scope: &Scope, destination: &Destination, error: &anyhow::Error) -> Error {
+    if let Some(forbidden) = error.chain().find_map(|cause| cause.downcast_ref::<Forbidden>()) {
+        scope.deny(forbidden.denial(destination));
+        return Error::DestinationIpProhibited;
+    }
+    // Only the last cause is shown: the first repeats the URL, with its query.
+    let cause = error.root_cause().to_string();
+    let plugin = &scope.grants.plugin;
+    if cause.contains("certificate") {
+        tracing::warn!(
+            "plugin `{plugin}`: cannot trust {destination}: {}. If a private CA signed it, add that \
+             CA's PEM file to `ca_files` at the top of the config",
+            text::one_line(&cause),
+        );
+        return Error::TlsCertificateError;
+    }
+    tracing::debug!("plugin `{plugin}`: a request to {destination} failed: {}", text::one_line(&cause));
+    match error.root_cause().downcast_ref::<std::io::Error>().map(std::io::Error::kind) {
+        Some(std::io::ErrorKind::ConnectionRefused) => Error::ConnectionRefused,
+        Some(std::io::ErrorKind::TimedOut) => Error::ConnectionTimeout,
+        _ if error.chain().any(|cause| cause.to_string() == "dns error") => {
+            Error::DnsError { rcode: None, info_code: None }
+        }
+        _ if error.downcast_ref().is_some_and(reqwest::Error::is_connect) => Error::DestinationUnavailable,
+        _ => Error::HttpProtocolError,
+    }
+}
+
+/// A body that counts against `transfer`, and flows only while the current call allows it.
+struct Metered {
+    /// The lock is only there because the client wants a body that is `Sync`.
+    body: Mutex<WasiBody>,
+    scope: Arc<Scope>,
+    changes: bool,
+    _open: Arc<OwnedSemaphorePermit>,
+}
+
+impl Body for Metered {
+    type Data = Bytes;
+    type Error = Error;
+
+    fn poll_frame(
+        mut self: Pin<&mut Self>,
+        cx: &mut Context<'_>,
+    ) -> Poll<Option<Result<Frame<Bytes>, Error>>> {
+        let frame = ready!(Pin::new(self.body.get_mut()).poll_frame(cx));
+        if let Some(Ok(frame)) = &frame {
+            let access = self.scope.access();
+            let bytes = frame.data_ref().map_or(0, Bytes::len) as u64;
+            if !access.network
+                || (self.changes && !access.change)
+                || !self.scope.spend(Allowance::Transfer, bytes)
+            {
+                return Poll::Ready(Some(Err(Error::HttpRequestDenied)));
+            }
+        }
+        Poll::Ready(frame)
+    }
+
+    fn is_end_stream(&self) -> bool {
+        self.body.lock().is_end_stream()
+    }
+
+    fn size_hint(&self) -> SizeHint {
+        self.body.lock().size_hint()
+    }
+}

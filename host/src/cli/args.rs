@@ -1,0 +1,92 @@
+//! What can be typed.
+
+use std::path::PathBuf;
+
+use clap::{Args, Parser, Subcommand};
+
+use crate::config::HostPattern;
+use crate::runtime::COMPILE_COMMAND;
+
+const EXIT_CODES: &str = "\
+Exit codes: 0 success; 1 the plugin failed; 2 a mistake in the command, config or arguments;
+3 stopped by a limit or a denial.";
+
+/// Serves WebAssembly plugins to MCP clients, each with only what you grant it.
+#[derive(Parser)]
+#[command(name = "corral", version, after_help = EXIT_CODES)]
+pub struct Cli {
+    #[command(subcommand)]
+    pub command: Command,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Serve plugins to an MCP client over stdio
+    Serve {
+        /// One plugin to serve without a config: a bundled name or a .wasm file
+        source: Option<String>,
+        #[command(flatten)]
+        plugins: Plugins,
+    },
+    /// Show the tools, resources and prompts
+    List(Query),
+    /// Call a tool
+    Call {
+        /// Its name, as `corral list` shows it
+        tool: String,
+        /// Its arguments as a JSON object, or - to read them from standard input
+        #[arg(value_name = "JSON")]
+        arguments: Option<String>,
+        #[command(flatten)]
+        query: Query,
+    },
+    /// Read a resource
+    Read {
+        /// Its URI
+        uri: String,
+        #[command(flatten)]
+        query: Query,
+    },
+    /// Fill in a prompt
+    Prompt {
+        /// Its name, as `corral list` shows it
+        name: String,
+        /// Its arguments as a JSON object, or - to read them from standard input
+        #[arg(value_name = "JSON")]
+        arguments: Option<String>,
+        #[command(flatten)]
+        query: Query,
+    },
+    #[command(name = COMPILE_COMMAND, hide = true)]
+    Compile { engine: String, output: PathBuf },
+}
+
+/// The options of a command that makes one request.
+#[derive(Args)]
+pub struct Query {
+    /// One plugin to use without a config: a bundled name or a .wasm file
+    #[arg(long)]
+    pub source: Option<String>,
+    #[command(flatten)]
+    pub plugins: Plugins,
+    /// Print MCP's own result, for scripts
+    #[arg(long)]
+    pub json: bool,
+}
+
+/// Which plugins run, and what a SOURCE is granted.
+#[derive(Args)]
+pub struct Plugins {
+    /// The config [default: $CORRAL_CONFIG, else corral.toml in your config folder]
+    #[arg(long, value_name = "FILE")]
+    pub config: Option<PathBuf>,
+    /// Let SOURCE read a folder
+    #[arg(long, value_name = "DIR", requires = "source")]
+    pub read: Vec<String>,
+    /// Let SOURCE read and change a folder
+    #[arg(long, value_name = "DIR", requires = "source")]
+    pub write: Vec<String>,
+    /// Let SOURCE send HTTP requests to [scheme://]host[:port]
+    #[arg(long, value_name = "HOST", requires = "source")]
+    pub net: Vec<HostPattern>,
+}

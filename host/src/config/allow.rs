@@ -1,0 +1,176 @@
+//! What the operator grants to one plugin.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, ensure};
+use serde::Deserialize;
+
+use super::destination::HostPattern;
+use super::paths;
+use super::syntax::ShortOrLong;
+
+/// One plugin's grants. The default grants nothing.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Allow {
+    /// The `write` grants, then the `read` grants.
+    pub folders: Vec<Folder>,
+    /// The `net` and `tcp` grants.
+    pub hosts: Vec<HostGrant>,
+    /// Variables of the host's environment that the plugin sees.
+    pub env: Vec<String>,
+    /// Patterns of files to hide, beside credentials.
+    pub hide: Vec<String>,
+    /// Patterns of hidden files to show.
+    pub unhide: Vec<String>,
+    /// Patterns of protected files to make writable.
+    pub unprotect: Vec<String>,
+}
+
+/// A granted folder.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Folder {
+    /// Where it is, as an absolute path.
+    pub path: PathBuf,
+    /// Where the plugin sees it.
+    pub guest_path: String,
+    /// Whether the plugin may change it.
+    pub writable: bool,
+}
+
+impl Folder {
+    /// The folder `typed`, starting at `base` if relative, which the plugin sees at the same path.
+    pub fn new(typed: &str, base: &Path, writable: bool) -> Result<Self> {
+        let path = paths::resolve(typed, base)?;
+        Ok(Self { guest_path: paths::as_seen_by_guest(&path)?, path, writable })
+    }
+}
+
+/// Granted destinations.
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct HostGrant {
+    /// Which.
+    pub host: HostPattern,
+    /// Whether a name may lead to an address that is not public.
+    #[serde(default)]
+    pub private: bool,
+    /// Whether a read-only call may POST there, as a query API needs.
+    #[serde(default)]
+    pub post_is_read: bool,
+}
+
+impl From<HostPattern> for HostGrant {
+    fn from(host: HostPattern) -> Self {
+        Self { host, private: false, post_is_read: false }
+    }
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct AllowTable {
+    read: Vec<ShortOrLong<String, FolderTable>>,
+    write: Vec<ShortOrLong<String, FolderTable>>,
+    hide: Vec<FilePattern>,
+    unhide: Vec<FilePattern>,
+    unprotect: Vec<FilePattern>,
+    net: Vec<ShortOrLong<HostPattern, HostGrant>>,
+    tcp: Vec<ShortOrLong<TcpPattern, TcpTable>>,
+    env: Vec<String>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct FolderTable {
+    path: String,
+    r#as: Option<String>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct TcpTable {
+    host: TcpPattern,
+    #[serde(default)]
+    private: bool,
+}
+
+#[derive(Deserialize)]
+#[serde(try_from = "String")]
+struct TcpPattern(HostPattern);
+
+impl TryFrom<String> for TcpPattern {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        HostPattern::tcp(&text).map(Self)
+    }
+}
+
+#[derive(Deserialize)]
+#[serde(try_from = "String")]
+struct FilePattern(String);
+
+impl TryFrom<String> for FilePattern {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        let names = text.trim_start_matches("**/").trim_end_matches("/**").trim_end_matches('/');
+        let is_plain = |name: &str| {
+            !matches!(name, "" | "." | ".." | "~")
+                && !name.contains("**")
+                && !name.contains(['?', '[', '{', '\\'])
+        };
+        if names.split('/').all(is_plain) {
+            return Ok(Self(names.to_owned()));
+        }
+        Err(format!(
+            "{text:?} is not a file pattern; write names joined by `/`, with `*` as the only \
+             wildcard, such as \"secrets/*.json\". It applies at any depth"
+        ))
+    }
+}
+
+impl AllowTable {
+    pub fn resolve(self, base: &Path) -> Result<Allow> {
+        let writes = self.write.into_iter().map(|entry| folder(entry, base, true));
+        let reads = self.read.into_iter().map(|entry| folder(entry, base, false));
+        let net = self.net.into_iter().map(|entry| match entry {
+            ShortOrLong::Short(pattern) => pattern.into(),
+            ShortOrLong::Long(grant) => grant,
+        });
+        let tcp = self.tcp.into_iter().map(|entry| match entry {
+            ShortOrLong::Short(pattern) => pattern.0.into(),
+            ShortOrLong::Long(table) => HostGrant { private: table.private, ..table.host.0.into() },
+        });
+        for name in &self.env {
+            ensure!(
+                !name.is_empty() && !name.contains(['=', '*', '\0']),
+                "{name:?} under `env` is not the name of a variable; write one such as \"TZ\"",
+            );
+        }
+        let patterns = |list: Vec<FilePattern>| list.into_iter().map(|pattern| pattern.0).collect();
+        Ok(Allow {
+            folders: writes.chain(reads).collect::<Result<_>>()?,
+            hosts: net.chain(tcp).collect(),
+            env: self.env,
+            hide: patterns(self.hide),
+            unhide: patterns(self.unhide),
+            unprotect: patterns(self.unprotect),
+        })
+    }
+}
+
+fn folder(entry: ShortOrLong<String, FolderTable>, base: &Path, writable: bool) -> Result<Folder> {
+    match entry {
+        ShortOrLong::Short(path) | ShortOrLong::Long(FolderTable { path, r#as: None }) => {
+            Folder::new(&path, base, writable)
+        }
+        ShortOrLong::Long(FolderTable { path, r#as: Some(seen) }) => {
+            ensure!(
+                seen.starts_with('/') && !seen.split('/').any(|name| name == ".."),
+                "`as = {seen:?}` is not a plain absolute path; write one such as \"/notes\"",
+            );
+            let guest_path = paths::as_seen_by_guest(Path::new(&seen))?;
+            Ok(Folder { path: paths::resolve(&path, base)?, guest_path, writable })
+        }
+    }
+}

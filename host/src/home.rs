@@ -1,0 +1,75 @@
+//! Where Corral keeps its own files, and how it writes them.
+
+use std::fs::DirBuilder;
+use std::io::Write;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+
+/// Corral's own folders. No plugin can reach them, whatever it is granted.
+#[derive(Clone, Debug)]
+pub struct Home {
+    /// Holds the default `corral.toml`.
+    pub config: PathBuf,
+    /// Holds compiled code and descriptions. It can be deleted at any time.
+    pub cache: PathBuf,
+    /// Holds what must be kept.
+    pub state: PathBuf,
+}
+
+impl Home {
+    /// `$CORRAL_HOME` if it is set, else the platform's folders.
+    pub fn from_env() -> Result<Self> {
+        if let Some(root) = std::env::var_os("CORRAL_HOME").filter(|root| !root.is_empty()) {
+            return Ok(Self::under(&std::path::absolute(root)?));
+        }
+        let corral = |base: Option<PathBuf>| {
+            let base = base.context("cannot find your home folder; set CORRAL_HOME to a folder")?;
+            anyhow::Ok(base.join("corral"))
+        };
+        Ok(Self {
+            config: corral(dirs::config_dir())?,
+            cache: corral(dirs::cache_dir())?,
+            state: corral(dirs::data_local_dir())?,
+        })
+    }
+
+    /// Everything under one folder.
+    pub fn under(root: &Path) -> Self {
+        Self { config: root.to_owned(), cache: root.join("cache"), state: root.to_owned() }
+    }
+
+    /// The config that is used when none is named.
+    pub fn default_config(&self) -> PathBuf {
+        self.config.join("corral.toml")
+    }
+}
+
+/// Makes a folder, and any missing parents, that only this user can enter.
+pub(crate) fn create_private_dir(path: &Path) -> Result<()> {
+    let mut builder = DirBuilder::new();
+    #[cfg(unix)]
+    std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
+    builder
+        .recursive(true)
+        .create(path)
+        .with_context(|| format!("cannot create {}; set CORRAL_HOME to a writable folder", path.display()))
+}
+
+/// Writes a file that only this user can read. Others see all of it or none of it.
+pub(crate) fn write_private(path: &Path, bytes: &[u8]) -> Result<()> {
+    let write = || {
+        staged(path, bytes)?.persist(path)?;
+        anyhow::Ok(())
+    };
+    write().with_context(|| format!("cannot write {}", path.display()))
+}
+
+fn staged(path: &Path, bytes: &[u8]) -> Result<tempfile::NamedTempFile> {
+    let folder = path.parent().context("the path has no folder")?;
+    create_private_dir(folder)?;
+    let mut file = tempfile::NamedTempFile::new_in(folder)?;
+    file.write_all(bytes)?;
+    file.as_file().sync_data()?;
+    Ok(file)
+}

@@ -1,0 +1,188 @@
+//! MCP over standard input and output, without blocking, and with replies written in batches.
+
+use std::io;
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures_util::StreamExt;
+use parking_lot::Mutex;
+use rmcp::model::{ClientJsonRpcMessage, ServerJsonRpcMessage};
+use rmcp::service::ServerInitializeError;
+use rmcp::transport::Transport;
+use rmcp::{RoleServer, ServiceExt};
+use tokio::io::{AsyncRead, AsyncWrite, AsyncWriteExt};
+use tokio::sync::Notify;
+use tokio_util::codec::FramedRead;
+use tokio_util::sync::CancellationToken;
+
+use super::LARGEST_MESSAGE;
+use super::codec::Lines;
+use super::handler::Handler;
+use crate::gate::Gate;
+
+/// How long calls may go on once the client has closed its side.
+const LAST_CALLS: Duration = Duration::from_millis(500);
+/// No more is read while this much is waiting for a client that does not read.
+const MOST_UNSENT: usize = 16 << 20;
+
+type Input = Box<dyn AsyncRead + Send + Unpin>;
+type Output = Box<dyn AsyncWrite + Send + Unpin>;
+
+/// Serves one client until it closes standard input.
+pub async fn serve_stdio(gate: Arc<Gate>) -> anyhow::Result<()> {
+    let (input, output) = streams()?;
+    let (outbox, stop) = (Arc::new(Outbox::default()), CancellationToken::new());
+    let writer = tokio::spawn(outbox.clone().drain_into(output, stop.clone()));
+    let lines = FramedRead::with_capacity(input, Lines::new(LARGEST_MESSAGE), 64 << 10);
+    let transport = Stdio { lines, outbox: outbox.clone(), stop: stop.clone() };
+    let served = match Handler(gate).serve_with_ct(transport, stop.child_token()).await {
+        Ok(service) => service.waiting().await.map(drop).map_err(anyhow::Error::from),
+        Err(ServerInitializeError::ConnectionClosed(_) | ServerInitializeError::Cancelled) => Ok(()),
+        Err(error) => Err(error.into()),
+    };
+    outbox.close();
+    // A client that reads no more must not keep the process alive.
+    _ = tokio::time::timeout(Duration::from_secs(5), writer).await;
+    served
+}
+
+/// Tokio's own streams hop to a blocking thread for every read and write. Pipes and sockets, which
+/// are what clients give their servers, need not.
+#[cfg(unix)]
+fn streams() -> io::Result<(Input, Output)> {
+    use std::os::fd::AsFd;
+    use std::os::unix::fs::FileTypeExt;
+
+    use tokio::net::unix::pipe;
+
+    let socket = |file: std::fs::File| {
+        let socket = std::os::unix::net::UnixStream::from(std::os::fd::OwnedFd::from(file));
+        socket.set_nonblocking(true)?;
+        tokio::net::UnixStream::from_std(socket)
+    };
+    let input = std::fs::File::from(io::stdin().as_fd().try_clone_to_owned()?);
+    let input: Input = match input.metadata()?.file_type() {
+        kind if kind.is_fifo() => Box::new(pipe::Receiver::from_file(input)?),
+        kind if kind.is_socket() => Box::new(socket(input)?),
+        _ => Box::new(tokio::io::stdin()),
+    };
+    let output = std::fs::File::from(io::stdout().as_fd().try_clone_to_owned()?);
+    let output: Output = match output.metadata()?.file_type() {
+        kind if kind.is_fifo() => Box::new(pipe::Sender::from_file(output)?),
+        kind if kind.is_socket() => Box::new(socket(output)?),
+        _ => Box::new(tokio::io::stdout()),
+    };
+    Ok((input, output))
+}
+
+#[cfg(not(unix))]
+fn streams() -> io::Result<(Input, Output)> {
+    Ok((Box::new(tokio::io::stdin()), Box::new(tokio::io::stdout())))
+}
+
+/// Replies that are waiting to be written. All that gather during one write go out in the next.
+#[derive(Default)]
+struct Outbox {
+    unsent: Mutex<Unsent>,
+    filled: Notify,
+    taken: Notify,
+}
+
+#[derive(Default)]
+struct Unsent {
+    bytes: Vec<u8>,
+    closed: bool,
+}
+
+impl Outbox {
+    fn push(&self, message: &ServerJsonRpcMessage) -> io::Result<()> {
+        let bytes = &mut self.unsent.lock().bytes;
+        let start = bytes.len();
+        serde_json::to_writer(&mut *bytes, message).inspect_err(|_| bytes.truncate(start))?;
+        bytes.push(b'\n');
+        if start == 0 {
+            self.filled.notify_one();
+        }
+        Ok(())
+    }
+
+    fn close(&self) {
+        self.unsent.lock().closed = true;
+        self.filled.notify_one();
+    }
+
+    fn is_full(&self) -> bool {
+        self.unsent.lock().bytes.len() > MOST_UNSENT
+    }
+
+    async fn room(&self) {
+        while self.is_full() {
+            let taken = self.taken.notified();
+            if self.is_full() {
+                taken.await;
+            }
+        }
+    }
+
+    async fn drain_into(self: Arc<Self>, mut output: Output, stop: CancellationToken) -> io::Result<()> {
+        let _stop_serving = stop.drop_guard();
+        let mut batch = Vec::new();
+        loop {
+            self.filled.notified().await;
+            let closed = {
+                let mut unsent = self.unsent.lock();
+                std::mem::swap(&mut unsent.bytes, &mut batch);
+                unsent.closed
+            };
+            self.taken.notify_waiters();
+            output.write_all(&batch).await?;
+            output.flush().await?;
+            if closed {
+                return Ok(());
+            }
+            batch.clear();
+            batch.shrink_to(2 << 20);
+        }
+    }
+}
+
+struct Stdio {
+    lines: FramedRead<Input, Lines>,
+    outbox: Arc<Outbox>,
+    stop: CancellationToken,
+}
+
+impl Transport<RoleServer> for Stdio {
+    type Error = io::Error;
+
+    fn send(
+        &mut self,
+        message: ServerJsonRpcMessage,
+    ) -> impl Future<Output = io::Result<()>> + Send + 'static {
+        std::future::ready(self.outbox.push(&message))
+    }
+
+    async fn receive(&mut self) -> Option<ClientJsonRpcMessage> {
+        loop {
+            self.outbox.room().await;
+            match self.lines.next().await {
+                Some(Ok(Ok(message))) => return Some(message),
+                Some(Ok(Err((error, id)))) => {
+                    tracing::warn!("refused a message: {}", error.message);
+                    self.outbox.push(&ServerJsonRpcMessage::error(error, id)).ok()?;
+                }
+                Some(Err(_)) | None => break,
+            }
+        }
+        let stop = self.stop.clone();
+        tokio::spawn(async move {
+            tokio::time::sleep(LAST_CALLS).await;
+            stop.cancel();
+        });
+        None
+    }
+
+    async fn close(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}

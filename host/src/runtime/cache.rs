@@ -1,0 +1,59 @@
+//! Compiled code and descriptions on disk, by the digest of their component.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use crate::home;
+
+/// Raised whenever a cached description would read differently.
+const DESCRIPTIONS: &str = concat!("descriptions-", env!("CARGO_PKG_VERSION"), "-1");
+
+pub struct Cache(PathBuf);
+
+impl Cache {
+    /// Refuses a folder that someone else could put native code in.
+    pub fn open(folder: &Path) -> Result<Self> {
+        home::create_private_dir(folder)?;
+        #[cfg(unix)]
+        {
+            use std::os::unix::fs::MetadataExt;
+            let metadata = folder.metadata()?;
+            anyhow::ensure!(
+                metadata.uid() == rustix::process::geteuid().as_raw() && metadata.mode() & 0o022 == 0,
+                "other users can write to {}, which holds native code; delete it, and Corral will \
+                 make a private one",
+                folder.display(),
+            );
+        }
+        Ok(Self(folder.to_owned()))
+    }
+
+    pub fn code(&self, engine: &str, digest: &str) -> PathBuf {
+        self.0.join(format!("code-{engine}")).join(format!("{digest}.cwasm"))
+    }
+
+    pub fn description(&self, digest: &str) -> Entry {
+        Entry(self.0.join(DESCRIPTIONS).join(format!("{digest}.json")))
+    }
+
+    /// The digest of a file that has not changed since it was last hashed.
+    pub fn digest(&self, stamp: &str) -> Entry {
+        Entry(self.0.join("digests").join(stamp))
+    }
+}
+
+/// A value that is worked out again if it is missing or damaged.
+pub struct Entry(PathBuf);
+
+impl Entry {
+    pub fn read<T: DeserializeOwned>(&self) -> Option<T> {
+        serde_json::from_slice(&std::fs::read(&self.0).ok()?).ok()
+    }
+
+    pub fn write(&self, value: &impl Serialize) -> Result<()> {
+        home::write_private(&self.0, &serde_json::to_vec(value)?)
+    }
+}

@@ -1,0 +1,59 @@
+//! Compiling components, and running each call in an instance of its own, within its limits.
+
+mod cache;
+mod code;
+mod compile;
+mod engine;
+mod instance;
+mod memory;
+mod plain;
+mod program;
+mod runner;
+mod threads;
+
+use std::path::PathBuf;
+use std::sync::{Arc, OnceLock};
+
+use anyhow::Result;
+use tokio::sync::Semaphore;
+
+pub use code::exports;
+pub use compile::{COMPILE_COMMAND, compile_in_this_process};
+pub use plain::Function;
+pub use program::Program;
+pub use runner::{Call, Runner};
+
+use crate::config::MOST_INSTANCES;
+use crate::home::Home;
+use cache::Cache;
+use engine::Machine;
+
+/// What all plugins share.
+pub struct Runtime {
+    cache: Cache,
+    compiler: compile::Compiler,
+    /// Built on first use: answering the handshake and listing tools need none.
+    machine: OnceLock<Result<Machine, String>>,
+    instances: Arc<Semaphore>,
+    budget: Arc<memory::Budget>,
+    threads: threads::Threads,
+}
+
+impl Runtime {
+    /// `compiler` is a program that passes [`COMPILE_COMMAND`] to [`compile_in_this_process`].
+    pub fn new(home: &Home, compiler: PathBuf, memory_budget: u64) -> Result<Self> {
+        Ok(Self {
+            cache: Cache::open(&home.cache)?,
+            compiler: compile::Compiler::new(compiler),
+            machine: OnceLock::new(),
+            instances: Arc::new(Semaphore::new(MOST_INSTANCES as usize)),
+            budget: Arc::new(memory::Budget::new(memory_budget)),
+            threads: threads::Threads::new()?,
+        })
+    }
+
+    fn machine(&self) -> Result<&Machine> {
+        let machine = self.machine.get_or_init(|| Machine::new().map_err(|error| format!("{error:#}")));
+        machine.as_ref().map_err(|why| anyhow::anyhow!("cannot start the WebAssembly engine: {why}"))
+    }
+}

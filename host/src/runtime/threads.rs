@@ -1,0 +1,73 @@
+//! Keeping slow guests off the threads that speak to clients.
+
+use std::future::poll_fn;
+use std::pin::Pin;
+use std::task::Poll;
+use std::time::{Duration, Instant};
+
+use tokio::runtime::{Builder, Handle, Runtime};
+use tokio::sync::oneshot;
+
+use crate::config::MOST_INSTANCES;
+
+/// How long a call may compute on a shared thread. Most are over long before.
+const SLICE: Duration = Duration::from_millis(1);
+
+/// A thread for each call that computes at length or blocks on files. The system shares the cores
+/// between them, and puts the protocol's threads first.
+pub struct Threads(Option<Runtime>);
+
+impl Threads {
+    pub fn new() -> std::io::Result<Self> {
+        // This runtime runs no tasks. It is only its pool of blocking threads.
+        let mut pool = Builder::new_current_thread();
+        pool.max_blocking_threads(MOST_INSTANCES as usize).thread_name("corral-guest");
+        #[cfg(target_os = "linux")]
+        pool.on_thread_start(|| _ = rustix::process::nice(5));
+        Ok(Self(Some(pool.build()?)))
+    }
+
+    /// Runs `work` here until it proves slow, or on its own thread from the start if it `may_block`.
+    /// Dropping the result drops `work`. None means that it panicked, or was stuck past `give_up`.
+    pub async fn run<T: Send + 'static>(
+        &self,
+        mut work: Pin<Box<dyn Future<Output = T> + Send>>,
+        may_block: bool,
+        give_up: tokio::time::Instant,
+    ) -> Option<T> {
+        if !may_block {
+            let mut spent = Duration::ZERO;
+            let here = poll_fn(|cx| {
+                let start = Instant::now();
+                if let Poll::Ready(done) = work.as_mut().poll(cx) {
+                    return Poll::Ready(Some(done));
+                }
+                spent += start.elapsed();
+                if spent < SLICE { Poll::Pending } else { Poll::Ready(None) }
+            });
+            if let Some(done) = here.await {
+                return Some(done);
+            }
+        }
+        let (mut sender, receiver) = oneshot::channel();
+        let shared = Handle::current();
+        self.0.as_ref()?.spawn_blocking(move || {
+            shared.block_on(async {
+                tokio::select! {
+                    biased;
+                    () = sender.closed() => {}
+                    done = work => drop(sender.send(done)),
+                }
+            });
+        });
+        tokio::time::timeout_at(give_up, receiver).await.ok()?.ok()
+    }
+}
+
+impl Drop for Threads {
+    fn drop(&mut self) {
+        if let Some(pool) = self.0.take() {
+            pool.shutdown_background();
+        }
+    }
+}
