@@ -157,6 +157,20 @@ def test_write_refuses_a_folder_that_is_only_readable(corral, root, tmp_path):
     assert "Created" in text(client.call("files_write", path=str(tmp_path / "out/a"), content="x"))
 
 
+def test_the_operator_learns_which_grant_is_missing(corral, root, tmp_path):
+    grants = ("--source", "files", "--read", root, "--write", root / "src")
+    outside = json.dumps({"path": str(tmp_path / "other/a.txt")})
+    assert "read = [" in corral.run("call", *grants, "files_read", outside, code=3).stderr
+    read_only = json.dumps({"path": str(root / "a.txt"), "content": ""})
+    assert "write = [" in corral.run("call", *grants, "files_write", read_only, code=3).stderr
+
+
+def test_hidden_credentials_are_left_out_of_results(files, root):
+    plant(root, {".env": "needle"})
+    assert ".env" not in every_page(files, "files_list", path=".")
+    assert every_page(files, "files_search", pattern="needle") == ["src/keep.log:1:needle"]
+
+
 def test_edit_shows_a_diff_and_keeps_the_mark_and_line_endings(files, root):
     before = b"\xef\xbb\xbfone\r\ntwo\r\nthree\r\n"
     plant(root, {"dos.txt": before})
@@ -231,6 +245,7 @@ def test_prompts_embed_files(files):
     assert "src/main.rs" in request["content"]["text"]
 
 
+@pytest.mark.xfail(raises=RpcError, strict=True, reason="the host does not serve completion yet")
 def test_paths_are_completed(files, root):
     def complete(reference, typed):
         params = {"ref": reference, "argument": {"name": "path", "value": typed}}

@@ -33,8 +33,8 @@ fn prompt_path(typed: &str) -> Vec<String> {
     };
     // A folder that is not there, or not granted, only means that there is nothing to suggest.
     let walk = grants
-        .locate(folder)
-        .and_then(|place| Walk::new(&place, options));
+        .find(folder)
+        .and_then(|place| Walk::new(&place, options).ok());
     for entry in walk.into_iter().flatten() {
         let name = paths::file_name(&entry.place.relative);
         let slash = if entry.kind == Kind::Directory {

@@ -3,6 +3,7 @@
 
 use crate::paths;
 use corral_sdk::{Error, Folder, Result};
+use std::fs::File;
 
 pub struct Grants(Vec<Folder>);
 
@@ -28,37 +29,49 @@ impl Grants {
         })
     }
 
-    /// A relative path starts at the first folder. Of nested grants, the innermost applies.
+    /// The place for a path, if it is granted. A relative path starts at the first folder.
+    /// Of nested grants, the innermost applies.
+    pub fn find(&self, typed: &str) -> Option<Place<'_>> {
+        let absolute = self.absolute(typed);
+        self.roots()
+            .filter_map(|root| Some(root.join(paths::within(path_of(root.folder), &absolute)?)))
+            .min_by_key(|place| place.relative.len())
+    }
+
+    /// Like `find`, with an error for a path that is not granted.
     pub fn locate(&self, typed: &str) -> Result<Place<'_>> {
-        let Some(first) = self.0.first() else {
-            let message = "no folder is granted; the operator can grant one under `read`";
-            return Err(Error::failed(message));
-        };
-        let absolute = paths::absolute(path_of(first), typed);
-        let candidates = self
-            .roots()
-            .filter_map(|root| Some(root.join(paths::within(path_of(root.folder), &absolute)?)));
-        let innermost = candidates.min_by_key(|place| place.relative.len());
-        innermost.ok_or_else(|| {
-            let names = self.names();
-            Error::InvalidArgument(format!("{typed:?} is outside the granted folders: {names}"))
-        })
+        self.find(typed).ok_or_else(|| self.refuse(typed, false))
     }
 
     /// Like `locate`, for a path that is about to change.
     pub fn locate_writable(&self, typed: &str) -> Result<Place<'_>> {
-        let place = self.locate(typed)?;
-        if !place.folder.is_writable() {
-            let folder = path_of(place.folder);
-            return Err(Error::InvalidArgument(format!(
-                "{typed:?} is in {folder}, which is read-only; the operator can grant it under `write`"
-            )));
-        }
+        let place = self.find(typed).filter(|place| place.folder.is_writable());
+        let place = place.ok_or_else(|| self.refuse(typed, true))?;
         if place.relative.is_empty() {
             let message = format!("{typed:?} is a granted folder itself; name a path inside it");
             return Err(Error::InvalidArgument(message));
         }
         Ok(place)
+    }
+
+    fn absolute(&self, typed: &str) -> String {
+        paths::absolute(self.0.first().map_or("/", path_of), typed)
+    }
+
+    fn refuse(&self, typed: &str, to_write: bool) -> Error {
+        // The host denies this, and so can tell the operator which line would allow it.
+        let _ = File::options()
+            .read(true)
+            .write(to_write)
+            .open(self.absolute(typed));
+        Error::InvalidArgument(match self.find(typed) {
+            Some(place) => format!(
+                "{typed:?} is in {}, which is read-only",
+                path_of(place.folder)
+            ),
+            None if self.0.is_empty() => "no folder is granted".to_owned(),
+            None => format!("{typed:?} is outside the granted folders: {}", self.names()),
+        })
     }
 
     pub fn names(&self) -> String {

@@ -39,9 +39,10 @@ fn from_drive_path(path: &str) -> Option<String> {
 }
 
 /// What follows `folder` in `path`: empty for the folder itself, and `None` outside it.
+/// Both are absolute, or both are relative.
 pub fn within<'a>(folder: &str, path: &'a str) -> Option<&'a str> {
     match path.strip_prefix(folder.trim_end_matches('/'))? {
-        "" => Some(""),
+        rest if rest.is_empty() || folder.is_empty() => Some(rest),
         rest => rest.strip_prefix('/'),
     }
 }
@@ -91,6 +92,7 @@ mod tests {
             assert_eq!(absolute("/other", &to_uri(&path)), path);
             if let Some(rest) = within("/base/folder", &path) {
                 assert_eq!(join("/base/folder", rest), path);
+                assert_eq!(within("", rest), Some(rest));
             }
         }
     }

@@ -13,13 +13,16 @@ pub struct Folder {
 
 /// The granted folders, in the host's order.
 pub fn folders() -> Vec<Folder> {
-    let folder = |(descriptor, path): (Descriptor, String)| Folder {
-        path: path.into(),
-        descriptor,
-    };
-    preopens::get_directories()
-        .into_iter()
-        .map(folder)
+    let preopens = preopens::get_directories().into_iter();
+    preopens
+        // The host adds an empty `/` with no flags, to hear of paths that are in no grant.
+        .filter(|(descriptor, path)| {
+            path != "/" || descriptor.get_flags().is_ok_and(|flags| !flags.is_empty())
+        })
+        .map(|(descriptor, path)| Folder {
+            path: path.into(),
+            descriptor,
+        })
         .collect()
 }
 
