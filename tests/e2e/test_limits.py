@@ -10,7 +10,7 @@ MIB = 1 << 20
 @pytest.mark.parametrize(
     ("limit", "value", "tool", "too_much", "within"),
     [
-        ("fuel", 50_000_000, "compute", {"steps": 1_000_000_000}, {"steps": 1000}),
+        ("fuel", 50_000_000, "compute", {"steps": 10**18}, {"steps": 1000}),
         ("timeout", "1s", "sleep", {"ms": 3_600_000}, {"ms": 1}),
         ("memory", "32MiB", "allocate", {"mib": 64}, {"mib": 8}),
         ("output", "64KiB", "flood", {"bytes": 100_000}, {"bytes": 10_000}),
@@ -38,7 +38,7 @@ def test_a_default_limit_holds_until_it_is_raised(unruly, limit, raised, tool, a
 def test_a_loop_runs_out_of_fuel_by_default(unruly):
     # The timeout is lifted so that a slow machine cannot reach it first.
     client = unruly(limits={"timeout": "1h"})
-    assert "fuel" in error(client.start_call("spin").result(timeout=300))
+    assert "fuel" in error(client.call("compute", steps=10**18))
     assert text(client.call("count_calls")) == "1"
 
 
