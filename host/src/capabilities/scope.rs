@@ -142,7 +142,9 @@ impl Activity {
     pub fn explain(&self, error: Error) -> Error {
         match (error.kind, self.refusals()) {
             (ErrorKind::Denied | ErrorKind::Limit | ErrorKind::Timeout, _) | (_, None) => error,
-            (_, Some(refusals)) => Error::new(refusals.kind, format!("{error}\n{refusals}")),
+            (_, Some(refusals)) => {
+                Error::new(refusals.kind, format!("{}\n{refusals}", error.message.trim_end()))
+            }
         }
     }
 }

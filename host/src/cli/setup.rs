@@ -38,7 +38,7 @@ pub fn config(source: Option<&str>, options: &Plugins, home: &Home) -> Result<Co
     if let Some(path) = plugin.source.path().filter(|path| !path.is_file()) {
         plugin.source.read().with_context(|| format!("cannot use {}", path.display()))?;
     }
-    for (folders, writable) in [(&options.write, true), (&options.read, false)] {
+    for (folders, writable) in [(&options.read, false), (&options.write, true)] {
         for typed in folders {
             let folder = Folder::new(typed, &here()?, writable)?;
             ensure!(folder.path.is_dir(), "cannot grant {}: there is no such folder", folder.path.display());

@@ -12,7 +12,7 @@ use super::syntax::ShortOrLong;
 /// One plugin's grants. The default grants nothing.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Allow {
-    /// The `write` grants, then the `read` grants.
+    /// The `read` grants, then the `write` grants.
     pub folders: Vec<Folder>,
     /// The `net` and `tcp` grants.
     pub hosts: Vec<HostGrant>,
@@ -149,7 +149,7 @@ impl AllowTable {
         }
         let patterns = |list: Vec<FilePattern>| list.into_iter().map(|pattern| pattern.0).collect();
         Ok(Allow {
-            folders: writes.chain(reads).collect::<Result<_>>()?,
+            folders: reads.chain(writes).collect::<Result<_>>()?,
             hosts: net.chain(tcp).collect(),
             env: self.env,
             hide: patterns(self.hide),

@@ -64,14 +64,14 @@ impl Folders {
                 continue;
             }
             // Grants add up: a `read` inside a `write` takes nothing away.
-            let inside_writable = |other: &Arc<Mount>| {
+            let writable = allow.folders.iter().any(|other| {
                 other.writable
                     && Path::new(&folder.guest_path).starts_with(&other.guest_path)
-                    && host_path.starts_with(&other.host_path)
-            };
+                    && dunce::canonicalize(&other.path).is_ok_and(|other| host_path.starts_with(other))
+            });
             mounts.push(Arc::new(Mount {
                 guest_path: folder.guest_path.clone(),
-                writable: folder.writable || mounts.iter().any(inside_writable),
+                writable,
                 host_path,
                 root: root.with_context(cannot_open)?,
                 rules: rules.clone(),
