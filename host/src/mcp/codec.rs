@@ -7,6 +7,7 @@ use rmcp::model::{
     JsonRpcVersion2_0, RequestId,
 };
 use serde::Deserialize;
+use serde::de::IgnoredAny;
 use tokio_util::codec::Decoder;
 
 /// A line that is no message: the error to answer it with, and its id if it has one.
@@ -93,15 +94,17 @@ fn parse(line: &[u8]) -> Option<Result<ClientJsonRpcMessage, Refusal>> {
         return Some(Ok(ClientJsonRpcMessage::request(ClientRequest::CallToolRequest(request), id)));
     }
     Some(serde_json::from_slice(line).map_err(|error| {
-        if error.is_data() {
-            let message =
-                "The line is not a JSON-RPC 2.0 message. Send one object with `jsonrpc`, `method` and `id`.";
-            (ErrorData::invalid_request(message, None), leading_id(line))
-        } else {
+        // An error of shape can come before an error of syntax is reached.
+        let syntax =
+            if error.is_data() { serde_json::from_slice::<IgnoredAny>(line).err() } else { Some(error) };
+        if let Some(error) = syntax {
             let message =
                 format!("The line is not valid JSON: {error}. Send one whole message on each line.");
-            (ErrorData::parse_error(message, None), None)
+            return (ErrorData::parse_error(message, None), None);
         }
+        let message =
+            "The line is not a JSON-RPC 2.0 message. Send one object with `jsonrpc`, `method` and `id`.";
+        (ErrorData::invalid_request(message, None), leading_id(line))
     }))
 }
 
@@ -121,7 +124,7 @@ fn leading_id(json: &[u8]) -> Option<RequestId> {
                     *self.0 = Some(map.next_value()?);
                     break;
                 }
-                map.next_value::<serde::de::IgnoredAny>()?;
+                map.next_value::<IgnoredAny>()?;
             }
             Ok(())
         }
