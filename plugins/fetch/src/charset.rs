@@ -18,8 +18,7 @@ pub fn decode(bytes: &[u8], content_type: &str, is_html: bool) -> String {
 }
 
 fn declared_in_html(bytes: &[u8]) -> Option<&'static Encoding> {
-    let start =
-        String::from_utf8_lossy(&bytes[..bytes.len().min(PRESCAN_BYTES)]).to_ascii_lowercase();
+    let start = String::from_utf8_lossy(&bytes[..bytes.len().min(PRESCAN_BYTES)]).to_ascii_lowercase();
     let mut tags = start.split("<meta").skip(1);
     let encoding = tags.find_map(|rest| declared(rest.split('>').next()?))?;
     // A tag that could be read as ASCII is not in UTF-16, whatever it says.
@@ -49,20 +48,11 @@ mod tests {
             let space = " ".repeat(random.usize(..2));
             let label = format!("charset{space}={space}{quote}{}{quote}", encoding.name());
             let (header, page) = match random.u8(..3) {
-                0 => (
-                    format!("text/html; {label}"),
-                    format!("<meta charset=big5>{word}"),
-                ),
+                0 => (format!("text/html; {label}"), format!("<meta charset=big5>{word}")),
                 1 => (String::new(), format!("<meta name=a><META {label}/>{word}")),
-                _ => (
-                    String::new(),
-                    format!("<meta content=text/html;{label}>{word}"),
-                ),
+                _ => (String::new(), format!("<meta content=text/html;{label}>{word}")),
             };
-            assert_eq!(
-                decode(&encoding.encode(&page).0, &header.to_lowercase(), true),
-                page
-            );
+            assert_eq!(decode(&encoding.encode(&page).0, &header.to_lowercase(), true), page);
         }
     }
 }

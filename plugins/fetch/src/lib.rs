@@ -50,10 +50,7 @@ fn url(
 ) -> Result<Vec<Content>> {
     let response = request(url, view)?;
     let url = response.url().clone();
-    let content_type = response
-        .header("content-type")
-        .unwrap_or_default()
-        .to_ascii_lowercase();
+    let content_type = response.header("content-type").unwrap_or_default().to_ascii_lowercase();
     let media_type = content_type.split(';').next().unwrap_or_default().trim();
     let (bytes, is_cut) = response.bytes_up_to_limit()?;
 
@@ -118,11 +115,7 @@ fn is_binary(media_type: &str, text: &str) -> bool {
 }
 
 fn not_text(url: &Url, media_type: &str) -> Error {
-    let kind = if media_type.is_empty() {
-        "binary data"
-    } else {
-        media_type
-    };
+    let kind = if media_type.is_empty() { "binary data" } else { media_type };
     Error::Failed(format!(
         "{url} is {kind}, which is neither text nor a picture; look for an HTML or text version"
     ))

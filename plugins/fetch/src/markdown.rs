@@ -7,9 +7,7 @@ use htmd::node::Node;
 use htmd::options::{BulletListMarker, NestingDepthLimit, Options};
 use htmd::{Element, HtmlToMarkdown};
 
-const NEVER_SHOWN: [&str; 7] = [
-    "head", "script", "style", "template", "svg", "iframe", "canvas",
-];
+const NEVER_SHOWN: [&str; 7] = ["head", "script", "style", "template", "svg", "iframe", "canvas"];
 /// Conversion recurses, so deeper elements are left out before they can overflow the stack.
 const MAX_DEPTH: usize = 200;
 
@@ -19,10 +17,7 @@ pub struct Page {
 }
 
 pub fn convert(html: &str, url: &Url, main_only: bool) -> Result<Page> {
-    let tree = HtmlToMarkdown::builder()
-        .scripting_enabled(false)
-        .build()
-        .html_to_tree(html)?;
+    let tree = HtmlToMarkdown::builder().scripting_enabled(false).build().html_to_tree(html)?;
     let root = tree.root();
     let element = |tag| root.find(|node| node.tag_name() == Some(tag));
     let title = element("title").and_then(|title| Some(one_line(&title.first_child()?.text()?)));
@@ -41,8 +36,7 @@ pub fn convert(html: &str, url: &Url, main_only: bool) -> Result<Page> {
 }
 
 fn is_main(node: &Node) -> bool {
-    let is_marked =
-        node.tag_name() == Some("main") || node.attr("role").is_some_and(|role| role == "main");
+    let is_marked = node.tag_name() == Some("main") || node.attr("role").is_some_and(|role| role == "main");
     is_marked && node.attr("hidden").is_none()
 }
 
@@ -59,31 +53,20 @@ fn converter(base: &Url, also_skipped: &[&str]) -> HtmlToMarkdown {
             ..Options::default()
         })
         .skip_tags([&NEVER_SHOWN, also_skipped].concat())
-        .add_handler(
-            vec!["a"],
-            move |handlers: &dyn Handlers, element: &Element| {
-                Some(link(handlers, element, &link_base))
-            },
-        )
-        .add_handler(vec!["img"], move |_: &dyn Handlers, element: &Element| {
-            image(element, &image_base)
+        .add_handler(vec!["a"], move |handlers: &dyn Handlers, element: &Element| {
+            Some(link(handlers, element, &link_base))
         })
+        .add_handler(vec!["img"], move |_: &dyn Handlers, element: &Element| image(element, &image_base))
         .build()
 }
 
 /// A link with an absolute target, so that it can be fetched next. Any other is only its text.
 fn link(handlers: &dyn Handlers, element: &Element, base: &Url) -> HandlerResult {
-    let href = element
-        .node
-        .attr("href")
-        .filter(|_| !element.context.literal);
+    let href = element.node.attr("href").filter(|_| !element.context.literal);
     let Some(target) = href.and_then(|href| destination(&href, base)) else {
         return handlers.walk_children(element.node, element.context);
     };
-    let inline = Context {
-        kind: ContextKind::Inline,
-        ..element.context
-    };
+    let inline = Context { kind: ContextKind::Inline, ..element.context };
     let text = handlers.walk_children_content(element.node, inline);
     if text.trim().is_empty() {
         return text.into();
@@ -95,13 +78,8 @@ fn link(handlers: &dyn Handlers, element: &Element, base: &Url) -> HandlerResult
 
 /// An image with no description is decoration, and is left out.
 fn image(element: &Element, base: &Url) -> Option<HandlerResult> {
-    let alt = one_line(&element.node.attr("alt")?)
-        .replace('[', "\\[")
-        .replace(']', "\\]");
-    let source = element
-        .node
-        .attr("src")
-        .and_then(|src| destination(&src, base));
+    let alt = one_line(&element.node.attr("alt")?).replace('[', "\\[").replace(']', "\\]");
+    let source = element.node.attr("src").and_then(|src| destination(&src, base));
     match source {
         _ if alt.is_empty() => None,
         Some(source) => Some(format!("![{alt}]({source})").into()),
@@ -110,10 +88,7 @@ fn image(element: &Element, base: &Url) -> Option<HandlerResult> {
 }
 
 fn destination(reference: &str, base: &Url) -> Option<String> {
-    let url = base
-        .join(reference)
-        .ok()
-        .filter(|_| !reference.starts_with('#'))?;
+    let url = base.join(reference).ok().filter(|_| !reference.starts_with('#'))?;
     let is_useful = matches!(url.scheme(), "http" | "https" | "mailto");
     is_useful.then(|| url.as_str().replace('(', "\\(").replace(')', "\\)"))
 }

@@ -22,15 +22,11 @@ pub fn page(text: &str, offset: usize, limit: usize) -> Result<String> {
     let line_end = full.rfind('\n').filter(|end| *end >= full.len() * 3 / 4);
     let shown = line_end.map_or(full, |end| &full[..=end]);
     let next = offset + shown.chars().count();
-    Ok(format!(
-        "{shown}\n[Characters {offset} to {next} of {total}. Continue with offset={next}.]"
-    ))
+    Ok(format!("{shown}\n[Characters {offset} to {next} of {total}. Continue with offset={next}.]"))
 }
 
 fn byte_index(text: &str, characters: usize) -> usize {
-    text.char_indices()
-        .nth(characters)
-        .map_or(text.len(), |(index, _)| index)
+    text.char_indices().nth(characters).map_or(text.len(), |(index, _)| index)
 }
 
 #[cfg(test)]
@@ -41,8 +37,7 @@ mod tests {
     fn pages_add_up_to_the_text() {
         let mut random = fastrand::Rng::with_seed(5);
         for _ in 0..500 {
-            let characters =
-                (0..random.usize(1..80)).map(|_| ['a', 'é', '🦀', '\n'][random.usize(..4)]);
+            let characters = (0..random.usize(1..80)).map(|_| ['a', 'é', '🦀', '\n'][random.usize(..4)]);
             let text: String = characters.collect();
             let limit = random.usize(1..30);
             let mut joined = String::new();

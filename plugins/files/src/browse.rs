@@ -30,17 +30,10 @@ pub fn list(
 ) -> Result<String> {
     let grants = Grants::current();
     let root = grants.locate(path.as_deref().unwrap_or_default())?;
-    let options = Options {
-        depth,
-        include_ignored,
-        resume_at: cursor.as_deref(),
-    };
+    let options = Options { depth, include_ignored, resume_at: cursor.as_deref() };
     let listing = page_of_paths(&root, options, None, limit)?;
     Ok(match (path, &cursor) {
-        (None, None) => format!(
-            "[Granted folders: {}. This is the first.]\n{listing}",
-            grants.names()
-        ),
+        (None, None) => format!("[Granted folders: {}. This is the first.]\n{listing}", grants.names()),
         _ => listing,
     })
 }
@@ -65,25 +58,12 @@ fn find(
 ) -> Result<String> {
     let grants = Grants::current();
     let root = grants.locate(path.as_deref().unwrap_or_default())?;
-    let options = Options {
-        depth: usize::MAX,
-        include_ignored,
-        resume_at: cursor.as_deref(),
-    };
+    let options = Options { depth: usize::MAX, include_ignored, resume_at: cursor.as_deref() };
     page_of_paths(&root, options, Some(Pattern::new(pattern)?), limit)
 }
 
-fn page_of_paths(
-    root: &Place,
-    options: Options,
-    pattern: Option<Pattern>,
-    limit: usize,
-) -> Result<String> {
-    let advice = if options.include_ignored {
-        ""
-    } else {
-        " Ignored files need include_ignored=true."
-    };
+fn page_of_paths(root: &Place, options: Options, pattern: Option<Pattern>, limit: usize) -> Result<String> {
+    let advice = if options.include_ignored { "" } else { " Ignored files need include_ignored=true." };
     let mut walk = Walk::new(root, options)?;
     let mut page = Page::new(limit);
     let first_left_out = walk.by_ref().find(|entry| {

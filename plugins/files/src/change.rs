@@ -34,11 +34,7 @@ fn write(
         list_changed(ListKind::Resources);
     }
     let verb = if is_new { "Created" } else { "Replaced" };
-    Ok(format!(
-        "{verb} {} ({} bytes).",
-        place.shown(),
-        content.len()
-    ))
+    Ok(format!("{verb} {} ({} bytes).", place.shown(), content.len()))
 }
 
 /// Replace exact pieces of text in a file, and show the diff. Either every edit applies or none
@@ -58,22 +54,16 @@ fn edit(
     let place = grants.locate_writable(path)?;
     let path = place.shown();
     let before = String::from_utf8(place.read_all(MAX_EDITED_BYTES)?).map_err(|_| {
-        Error::InvalidArgument(format!(
-            "{path} is not UTF-8 text, so it can only be written whole"
-        ))
+        Error::InvalidArgument(format!("{path} is not UTF-8 text, so it can only be written whole"))
     })?;
     let mut after = before.clone();
     for (number, edit) in (1..).zip(edits) {
         after = edit.apply(&after).map_err(|why| {
-            Error::InvalidArgument(format!(
-                "{path} is unchanged, as edit {number} does not apply: {why}"
-            ))
+            Error::InvalidArgument(format!("{path} is unchanged, as edit {number} does not apply: {why}"))
         })?;
     }
     if after == before {
-        return Ok(format!(
-            "{path} is unchanged: the edits make no difference."
-        ));
+        return Ok(format!("{path} is unchanged: the edits make no difference."));
     }
     // The diff comes first, so that a limit cannot end the call after the file has changed.
     let diff = diff(&path, &before, &after);
@@ -112,9 +102,7 @@ fn rename(
         _ => None,
     };
     if let Some(why) = obstacle {
-        return Err(Error::InvalidArgument(format!(
-            "cannot move {from} to {to}: {why}"
-        )));
+        return Err(Error::InvalidArgument(format!("cannot move {from} to {to}: {why}")));
     }
     target.parent().create_folders()?;
     source.move_to(&target)?;
@@ -129,14 +117,8 @@ fn announce(place: &Place) {
 }
 
 fn diff(path: &str, before: &str, after: &str) -> String {
-    let lines = TextDiff::configure()
-        .timeout(DIFF_PATIENCE)
-        .diff_lines(before, after);
-    let mut diff = lines
-        .unified_diff()
-        .header(path, path)
-        .to_string()
-        .replace("\r\n", "\n");
+    let lines = TextDiff::configure().timeout(DIFF_PATIENCE).diff_lines(before, after);
+    let mut diff = lines.unified_diff().header(path, path).to_string().replace("\r\n", "\n");
     if diff.len() > BUDGET_BYTES {
         diff.truncate(diff.floor_char_boundary(BUDGET_BYTES));
         diff.push_str("\n[The rest of the diff is not shown.]");

@@ -16,32 +16,18 @@ fn uri_path(typed: &str) -> Vec<String> {
 #[completion(argument = "path")]
 fn prompt_path(typed: &str) -> Vec<String> {
     let grants = Grants::current();
-    let roots = grants
-        .roots()
-        .map(|root| format!("{}/", root.absolute().trim_end_matches('/')));
-    let mut values: Vec<_> = roots
-        .filter(|root| root.starts_with(typed) && root != typed)
-        .collect();
+    let roots = grants.roots().map(|root| format!("{}/", root.absolute().trim_end_matches('/')));
+    let mut values: Vec<_> = roots.filter(|root| root.starts_with(typed) && root != typed).collect();
 
     let start = paths::file_name(typed);
     let folder = &typed[..typed.len() - start.len()];
     let start = start.to_lowercase();
-    let options = Options {
-        depth: 1,
-        include_ignored: false,
-        resume_at: None,
-    };
+    let options = Options { depth: 1, include_ignored: false, resume_at: None };
     // A folder that is not there, or not granted, only means that there is nothing to suggest.
-    let walk = grants
-        .find(folder)
-        .and_then(|place| Walk::new(&place, options).ok());
+    let walk = grants.find(folder).and_then(|place| Walk::new(&place, options).ok());
     for entry in walk.into_iter().flatten() {
         let name = paths::file_name(&entry.place.relative);
-        let slash = if entry.kind == Kind::Directory {
-            "/"
-        } else {
-            ""
-        };
+        let slash = if entry.kind == Kind::Directory { "/" } else { "" };
         if name.to_lowercase().starts_with(&start) {
             values.push(format!("{folder}{name}{slash}"));
         }

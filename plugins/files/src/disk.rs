@@ -2,9 +2,7 @@
 //! than it needs: one for every entry of a folder, for instance.
 
 use crate::grants::Place;
-use corral_sdk::wasip2::filesystem::types::{
-    Descriptor, DescriptorFlags, ErrorCode, OpenFlags, PathFlags,
-};
+use corral_sdk::wasip2::filesystem::types::{Descriptor, DescriptorFlags, ErrorCode, OpenFlags, PathFlags};
 use corral_sdk::wasip2::random::insecure::get_insecure_random_u64;
 use corral_sdk::{Error, Result};
 use std::io::{self, BufRead, Read};
@@ -21,23 +19,16 @@ impl Place<'_> {
     }
 
     fn wasi_path(&self) -> &str {
-        if self.relative.is_empty() {
-            "."
-        } else {
-            &self.relative
-        }
+        if self.relative.is_empty() { "." } else { &self.relative }
     }
 
     fn open(&self, how: OpenFlags, access: DescriptorFlags) -> Result<Descriptor, ErrorCode> {
-        self.base()
-            .open_at(PathFlags::SYMLINK_FOLLOW, self.wasi_path(), how, access)
+        self.base().open_at(PathFlags::SYMLINK_FOLLOW, self.wasi_path(), how, access)
     }
 
     /// What is here, after following links.
     pub fn kind(&self) -> Result<Kind> {
-        let stat = self
-            .base()
-            .stat_at(PathFlags::SYMLINK_FOLLOW, self.wasi_path());
+        let stat = self.base().stat_at(PathFlags::SYMLINK_FOLLOW, self.wasi_path());
         Ok(stat.map_err(|code| self.explain("open", code))?.type_)
     }
 
@@ -70,18 +61,11 @@ impl Place<'_> {
     pub fn reader(&self) -> Result<Reader> {
         let file = self.open(OpenFlags::empty(), DescriptorFlags::READ);
         let file = file.map_err(|code| self.explain("read", code))?;
-        let (chunk, is_at_end) = file
-            .read(CHUNK_BYTES as u64, 0)
-            .map_err(|code| match code {
-                ErrorCode::BadDescriptor => self.explain("read", ErrorCode::IsDirectory),
-                code => self.explain("read", code),
-            })?;
-        Ok(Reader {
-            file,
-            offset: chunk.len() as u64,
-            chunk: io::Cursor::new(chunk),
-            is_at_end,
-        })
+        let (chunk, is_at_end) = file.read(CHUNK_BYTES as u64, 0).map_err(|code| match code {
+            ErrorCode::BadDescriptor => self.explain("read", ErrorCode::IsDirectory),
+            code => self.explain("read", code),
+        })?;
+        Ok(Reader { file, offset: chunk.len() as u64, chunk: io::Cursor::new(chunk), is_at_end })
     }
 
     /// A whole file, unless it is larger than `limit`.
@@ -99,10 +83,7 @@ impl Place<'_> {
         let target = self.behind_links()?;
         let name = format!(".corral-{:016x}.tmp", get_insecure_random_u64());
         let temporary = target.parent().join(&name);
-        let file = temporary.open(
-            OpenFlags::CREATE | OpenFlags::EXCLUSIVE,
-            DescriptorFlags::WRITE,
-        );
+        let file = temporary.open(OpenFlags::CREATE | OpenFlags::EXCLUSIVE, DescriptorFlags::WRITE);
         let file = file.map_err(|code| self.explain("write", code))?;
         let outcome = write_and_close(file, bytes).and_then(|()| temporary.rename(&target));
         outcome.map_err(|code| {
@@ -131,13 +112,11 @@ impl Place<'_> {
 
     pub fn move_to(&self, target: &Place) -> Result<()> {
         let action = format!("move {} to", self.shown());
-        self.rename(target)
-            .map_err(|code| target.explain(&action, code))
+        self.rename(target).map_err(|code| target.explain(&action, code))
     }
 
     fn rename(&self, target: &Place) -> Result<(), ErrorCode> {
-        self.base()
-            .rename_at(self.wasi_path(), target.base(), target.wasi_path())
+        self.base().rename_at(self.wasi_path(), target.base(), target.wasi_path())
     }
 
     /// Makes this folder and any that are missing above it.
@@ -154,25 +133,16 @@ impl Place<'_> {
 
     fn explain(&self, action: &str, code: ErrorCode) -> Error {
         let (make, why): (fn(String) -> Error, _) = match code {
-            ErrorCode::NoEntry => (
-                Error::NotFound,
-                "it does not exist; list its folder, or find it by name",
-            ),
-            ErrorCode::IsDirectory => (
-                Error::InvalidArgument,
-                "it is a folder; list it, or name a file",
-            ),
-            ErrorCode::NotDirectory => {
-                (Error::InvalidArgument, "a file is where a folder should be")
-            }
+            ErrorCode::NoEntry => (Error::NotFound, "it does not exist; list its folder, or find it by name"),
+            ErrorCode::IsDirectory => (Error::InvalidArgument, "it is a folder; list it, or name a file"),
+            ErrorCode::NotDirectory => (Error::InvalidArgument, "a file is where a folder should be"),
             ErrorCode::NotEmpty => (Error::InvalidArgument, "it is a folder that is not empty"),
             ErrorCode::NameTooLong => (Error::InvalidArgument, "the name is too long"),
             ErrorCode::Invalid => (Error::InvalidArgument, "the path is not valid for that"),
             ErrorCode::Loop => (Error::Failed, "its links form a loop"),
-            ErrorCode::CrossDevice => (
-                Error::Failed,
-                "they are on different disks; read it and write a copy",
-            ),
+            ErrorCode::CrossDevice => {
+                (Error::Failed, "they are on different disks; read it and write a copy")
+            }
             ErrorCode::Quota | ErrorCode::InsufficientSpace => {
                 (Error::Failed, "the disk, or the `disk` limit, is full")
             }

@@ -60,15 +60,9 @@ impl Grants {
 
     fn refuse(&self, typed: &str, to_write: bool) -> Error {
         // The host denies this, and so can tell the operator which line would allow it.
-        let _ = File::options()
-            .read(true)
-            .write(to_write)
-            .open(self.absolute(typed));
+        let _ = File::options().read(true).write(to_write).open(self.absolute(typed));
         Error::InvalidArgument(match self.find(typed) {
-            Some(place) => format!(
-                "{typed:?} is in {}, which is read-only",
-                path_of(place.folder)
-            ),
+            Some(place) => format!("{typed:?} is in {}, which is read-only", path_of(place.folder)),
             None if self.0.is_empty() => "no folder is granted".to_owned(),
             None => format!("{typed:?} is outside the granted folders: {}", self.names()),
         })

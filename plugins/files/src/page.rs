@@ -11,10 +11,7 @@ pub struct Page {
 
 impl Page {
     pub fn new(limit: usize) -> Self {
-        Self {
-            text: String::new(),
-            items_left: limit,
-        }
+        Self { text: String::new(), items_left: limit }
     }
 
     /// Adds an item and a line break, or returns false. The first item always fits.

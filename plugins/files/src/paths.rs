@@ -2,12 +2,8 @@
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 
-const ESCAPED_IN_URIS: &AsciiSet = &NON_ALPHANUMERIC
-    .remove(b'/')
-    .remove(b'-')
-    .remove(b'.')
-    .remove(b'_')
-    .remove(b'~');
+const ESCAPED_IN_URIS: &AsciiSet =
+    &NON_ALPHANUMERIC.remove(b'/').remove(b'-').remove(b'.').remove(b'_').remove(b'~');
 
 /// A path or `file://` URI as an absolute path with no `.`, `..` or empty parts.
 pub fn absolute(base: &str, typed: &str) -> String {
@@ -33,9 +29,7 @@ fn from_drive_path(path: &str) -> Option<String> {
         return None;
     };
     let letter = char::from(drive.to_ascii_lowercase());
-    drive
-        .is_ascii_alphabetic()
-        .then(|| format!("/{letter}{}", path[2..].replace('\\', "/")))
+    drive.is_ascii_alphabetic().then(|| format!("/{letter}{}", path[2..].replace('\\', "/")))
 }
 
 /// What follows `folder` in `path`: empty for the folder itself, and `None` outside it.
@@ -75,20 +69,13 @@ mod tests {
 
     #[test]
     fn absolute_paths_are_clean_and_survive_a_uri() {
-        let pieces = [
-            "/", "/", "..", ".", "a", "é", " ", "%20", "#", "?", "C:", "\\",
-        ];
+        let pieces = ["/", "/", "..", ".", "a", "é", " ", "%20", "#", "?", "C:", "\\"];
         let mut random = fastrand::Rng::with_seed(6);
         for _ in 0..5000 {
-            let typed: String = (0..random.usize(..9))
-                .map(|_| pieces[random.usize(..12)])
-                .collect();
+            let typed: String = (0..random.usize(..9)).map(|_| pieces[random.usize(..12)]).collect();
             let path = absolute("/base/folder", &typed);
             let is_name = |part| !matches!(part, "" | "." | "..");
-            assert!(
-                path == "/" || path[1..].split('/').all(is_name),
-                "{typed} gave {path}"
-            );
+            assert!(path == "/" || path[1..].split('/').all(is_name), "{typed} gave {path}");
             assert_eq!(absolute("/other", &to_uri(&path)), path);
             if let Some(rest) = within("/base/folder", &path) {
                 assert_eq!(join("/base/folder", rest), path);
@@ -99,9 +86,6 @@ mod tests {
 
     #[test]
     fn a_drive_path_is_seen_as_the_host_shows_it() {
-        assert_eq!(
-            absolute("/c/docs", r"C:\Users\Ana Díaz"),
-            "/c/Users/Ana Díaz"
-        );
+        assert_eq!(absolute("/c/docs", r"C:\Users\Ana Díaz"), "/c/Users/Ana Díaz");
     }
 }

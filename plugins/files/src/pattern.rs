@@ -22,10 +22,8 @@ impl Pattern {
         let text = pattern.trim_start_matches("./").trim_end_matches('/');
         let matcher = if text.contains(['*', '?', '[', '{']) {
             // A set matches forms such as `*.rs` without compiling a regular expression.
-            let glob = GlobBuilder::new(text)
-                .literal_separator(text.contains('/'))
-                .backslash_escape(true)
-                .build();
+            let glob =
+                GlobBuilder::new(text).literal_separator(text.contains('/')).backslash_escape(true).build();
             Matcher::Glob(glob.and_then(|glob| GlobSet::new([glob])).map_err(|error| {
                 let why = error.kind();
                 Error::InvalidArgument(format!(
@@ -44,11 +42,7 @@ impl Pattern {
 
     /// `path` starts at the folder being searched.
     pub fn matches(&self, path: &str) -> bool {
-        let subject = if self.covers_path {
-            path
-        } else {
-            paths::file_name(path)
-        };
+        let subject = if self.covers_path { path } else { paths::file_name(path) };
         let has_capital = || !subject.is_ascii() || subject.bytes().any(|b| b.is_ascii_uppercase());
         let lowered = (self.ignores_case && has_capital()).then(|| subject.to_lowercase());
         let subject = lowered.as_deref().unwrap_or(subject);
@@ -67,24 +61,15 @@ mod tests {
     fn patterns_agree_with_plain_string_tests() {
         let mut random = fastrand::Rng::with_seed(7);
         let mut word = || -> String {
-            (0..random.usize(1..3))
-                .map(|_| ['a', 'A', 'é', 'É'][random.usize(..4)])
-                .collect()
+            (0..random.usize(1..3)).map(|_| ['a', 'A', 'é', 'É'][random.usize(..4)]).collect()
         };
         for _ in 0..500 {
             let (folder, name, text) = (word(), word() + &word(), word());
-            let matches = |pattern: String| {
-                Pattern::new(&pattern)
-                    .unwrap()
-                    .matches(&format!("{folder}/{name}"))
-            };
+            let matches =
+                |pattern: String| Pattern::new(&pattern).unwrap().matches(&format!("{folder}/{name}"));
             let is_lower = text == text.to_lowercase();
             let fold = |part: &str| {
-                if is_lower {
-                    part.to_lowercase()
-                } else {
-                    part.to_owned()
-                }
+                if is_lower { part.to_lowercase() } else { part.to_owned() }
             };
             assert_eq!(matches(text.clone()), fold(&name).contains(&text));
             assert_eq!(matches(format!("*{text}")), fold(&name).ends_with(&text));

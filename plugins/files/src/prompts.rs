@@ -62,9 +62,6 @@ fn overview(
          first. Read more files where these leave you unsure. Its top two levels:\n\n{layout}",
         folder.absolute()
     );
-    let contents = readme
-        .map(Content::embedded)
-        .into_iter()
-        .chain([request.into()]);
+    let contents = readme.map(Content::embedded).into_iter().chain([request.into()]);
     Ok(contents.map(Message::user).collect())
 }

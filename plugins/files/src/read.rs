@@ -66,9 +66,7 @@ fn numbered_lines(
     let mut bytes = Vec::new();
     for number in first.. {
         bytes.clear();
-        file.by_ref()
-            .take(budget as u64)
-            .read_until(b'\n', &mut bytes)?;
+        file.by_ref().take(budget as u64).read_until(b'\n', &mut bytes)?;
         if bytes.is_empty() {
             break;
         }
@@ -82,25 +80,15 @@ fn numbered_lines(
             let end = end.filter(|end| *end > 0).unwrap_or(bytes.len());
             let (text, skip) = (String::from_utf8_lossy(&bytes[..end]), skip + end);
             writeln!(page, "{number}\t{text}")?;
-            write!(
-                page,
-                "[The line goes on. Continue with line={number}, skip={skip}.]"
-            )?;
+            write!(page, "[The line goes on. Continue with line={number}, skip={skip}.]")?;
             break;
         }
         let text = String::from_utf8_lossy(&bytes);
         let text = text.lines().next().unwrap_or_default();
-        let text = text
-            .strip_prefix('\u{feff}')
-            .filter(|_| number == 1)
-            .unwrap_or(text);
+        let text = text.strip_prefix('\u{feff}').filter(|_| number == 1).unwrap_or(text);
         writeln!(page, "{number}\t{text}")?;
     }
-    Ok(if page.is_empty() {
-        "[The file is empty.]".to_owned()
-    } else {
-        page
-    })
+    Ok(if page.is_empty() { "[The file is empty.]".to_owned() } else { page })
 }
 
 /// False if the line ends within `count` bytes.
@@ -125,8 +113,8 @@ mod tests {
     fn following_the_footers_reads_the_whole_file() {
         let mut random = fastrand::Rng::with_seed(9);
         for _ in 0..1000 {
-            let pieces = (0..random.usize(1..60))
-                .map(|_| ["a", "é", "🦀", "bcd", "\n", "\r\n"][random.usize(..6)]);
+            let pieces =
+                (0..random.usize(1..60)).map(|_| ["a", "é", "🦀", "bcd", "\n", "\r\n"][random.usize(..6)]);
             let text: String = pieces.collect();
             let (limit, budget) = (random.usize(1..5), random.usize(8..40));
             let mut lines = vec![String::new(); text.lines().count()];
@@ -138,10 +126,7 @@ mod tests {
                 for (number, row) in rows.split('\n').filter_map(|row| row.split_once('\t')) {
                     lines[number.parse::<usize>().unwrap() - 1] += row;
                 }
-                next = footer
-                    .split(['=', ',', '.'])
-                    .filter_map(|word| word.parse().ok())
-                    .collect();
+                next = footer.split(['=', ',', '.']).filter_map(|word| word.parse().ok()).collect();
             }
             assert_eq!(lines, text.lines().collect::<Vec<_>>());
         }

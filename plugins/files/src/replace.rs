@@ -22,11 +22,7 @@ impl Edit {
         let body = text.strip_prefix('\u{feff}').unwrap_or(text);
         let mark = &text[..text.len() - body.len()];
         let is_mostly_crlf = body.matches("\r\n").count() * 2 > body.matches('\n').count();
-        let [usual, other] = if is_mostly_crlf {
-            ["\r\n", "\n"]
-        } else {
-            ["\n", "\r\n"]
-        };
+        let [usual, other] = if is_mostly_crlf { ["\r\n", "\n"] } else { ["\n", "\r\n"] };
         // A model sees and types only `\n`, and a file may mix both endings.
         let spellings = [
             (with_ending(&self.old_text, usual), usual),
@@ -37,10 +33,7 @@ impl Edit {
             return Err(self.explain_absence(body));
         };
         if !self.replace_all && body.find(old) != body.rfind(old) {
-            let lines = body
-                .match_indices(old)
-                .take(10)
-                .map(|(at, _)| line_of(body, at).to_string());
+            let lines = body.match_indices(old).take(10).map(|(at, _)| line_of(body, at).to_string());
             return Err(format!(
                 "its old_text occurs more than once (line {}); add text around it, or set replace_all",
                 lines.collect::<Vec<_>>().join(", ")
@@ -81,30 +74,19 @@ mod tests {
     fn an_edit_does_the_same_whatever_the_endings_and_mark() {
         let mut random = fastrand::Rng::with_seed(10);
         let mut text = |longest| -> String {
-            (0..random.usize(1..longest))
-                .map(|_| ['a', 'é', '\n'][random.usize(..3)])
-                .collect()
+            (0..random.usize(1..longest)).map(|_| ['a', 'é', '\n'][random.usize(..3)]).collect()
         };
         for round in 0..3000 {
             let plain = text(12) + "\n";
-            let edit = Edit {
-                old_text: text(4),
-                new_text: text(4),
-                replace_all: round % 2 == 0,
-            };
-            let starts = plain
-                .char_indices()
-                .filter(|(at, _)| plain[*at..].starts_with(&edit.old_text));
+            let edit = Edit { old_text: text(4), new_text: text(4), replace_all: round % 2 == 0 };
+            let starts = plain.char_indices().filter(|(at, _)| plain[*at..].starts_with(&edit.old_text));
             let count = starts.count();
             let applies = count == 1 || (count > 1 && edit.replace_all);
             let expected = applies.then(|| plain.replace(&edit.old_text, &edit.new_text));
             assert_eq!(edit.apply(&plain).ok(), expected);
 
             let windows = |text: &str| format!("\u{feff}{}", text.replace('\n', "\r\n"));
-            assert_eq!(
-                edit.apply(&windows(&plain)).ok(),
-                expected.as_deref().map(windows)
-            );
+            assert_eq!(edit.apply(&windows(&plain)).ok(), expected.as_deref().map(windows));
         }
     }
 }

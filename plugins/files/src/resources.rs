@@ -16,17 +16,12 @@ const PAGE_SIZE: usize = 500;
 #[resource(uri = "file:///{+path}", title = "File")]
 fn file(#[uri] uri: &str, #[default("")] path: &str) -> Result<ResourceContents> {
     let grants = Grants::current();
-    let place = grants
-        .locate(&format!("/{path}"))
-        .map_err(Error::not_found)?;
+    let place = grants.locate(&format!("/{path}")).map_err(Error::not_found)?;
     let contents = match contents(&place) {
         Err(_) if place.kind() == Ok(Kind::Directory) => folder_contents(&place),
         other => other,
     };
-    Ok(ResourceContents {
-        uri: uri.to_owned(),
-        ..contents?
-    })
+    Ok(ResourceContents { uri: uri.to_owned(), ..contents? })
 }
 
 /// A whole file: as text if it is UTF-8, and otherwise as bytes.
@@ -45,15 +40,9 @@ pub fn contents(place: &Place) -> Result<ResourceContents> {
 }
 
 fn folder_contents(place: &Place) -> Result<ResourceContents> {
-    let options = Options {
-        depth: 1,
-        include_ignored: false,
-        resume_at: None,
-    };
-    let uris =
-        Walk::new(place, options)?.map(|entry| paths::to_uri(&entry.place.absolute()) + "\r\n");
-    let contents =
-        ResourceContents::new(paths::to_uri(&place.absolute()), uris.collect::<String>());
+    let options = Options { depth: 1, include_ignored: false, resume_at: None };
+    let uris = Walk::new(place, options)?.map(|entry| paths::to_uri(&entry.place.absolute()) + "\r\n");
+    let contents = ResourceContents::new(paths::to_uri(&place.absolute()), uris.collect::<String>());
     Ok(contents.with_mime_type("text/uri-list"))
 }
 
@@ -65,18 +54,12 @@ fn files(cursor: Option<String>) -> Result<ResourcePage> {
         Some(cursor) => cursor
             .split_once(':')
             .and_then(|(index, path)| Some((index.parse().ok()?, Some(path))))
-            .ok_or_else(|| {
-                Error::invalid_argument("the cursor is not valid; list from the start")
-            })?,
+            .ok_or_else(|| Error::invalid_argument("the cursor is not valid; list from the start"))?,
     };
     let grants = Grants::current();
     let mut page = ResourcePage::from(Vec::new());
     for (index, root) in grants.roots().enumerate().skip(first_root) {
-        let options = Options {
-            depth: usize::MAX,
-            include_ignored: false,
-            resume_at: resume_at.take(),
-        };
+        let options = Options { depth: usize::MAX, include_ignored: false, resume_at: resume_at.take() };
         for entry in Walk::new(&root, options)?.filter(|entry| entry.kind == Kind::RegularFile) {
             // A file in nested grants is listed once, with the innermost.
             if !std::ptr::eq(grants.locate(&entry.place.absolute())?.folder, root.folder) {

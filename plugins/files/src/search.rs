@@ -55,11 +55,8 @@ fn search(
         skipped: 0,
     };
     let cursor = if root.kind()? == Kind::Directory {
-        let options = Options {
-            depth: usize::MAX,
-            include_ignored,
-            resume_at: resume_at.map(|(path, _)| path),
-        };
+        let options =
+            Options { depth: usize::MAX, include_ignored, resume_at: resume_at.map(|(path, _)| path) };
         search.folder(&root, options, glob)?
     } else {
         search.file(&root)
@@ -69,32 +66,19 @@ fn search(
 }
 
 fn compile(pattern: &str, literal: bool, ignore_case: bool) -> Result<Regex> {
-    let source = if literal {
-        &regex::escape(pattern)
-    } else {
-        pattern
-    };
+    let source = if literal { &regex::escape(pattern) } else { pattern };
     let mut builder = RegexBuilder::new(source);
-    builder
-        .case_insensitive(ignore_case)
-        .multi_line(true)
-        .crlf(true);
+    builder.case_insensitive(ignore_case).multi_line(true).crlf(true);
     builder.build().map_err(|error| {
-        Error::InvalidArgument(format!(
-            "{error}\nFix the pattern, or set literal=true for plain text."
-        ))
+        Error::InvalidArgument(format!("{error}\nFix the pattern, or set literal=true for plain text."))
     })
 }
 
 fn parse_cursor(cursor: &str) -> Result<(&str, usize)> {
     let parts = cursor.rsplit_once(':');
-    parts
-        .and_then(|(path, line)| Some((path, line.parse().ok()?)))
-        .ok_or_else(|| {
-            Error::InvalidArgument(format!(
-                "{cursor:?} is not a cursor from a search; omit it to start again"
-            ))
-        })
+    parts.and_then(|(path, line)| Some((path, line.parse().ok()?))).ok_or_else(|| {
+        Error::InvalidArgument(format!("{cursor:?} is not a cursor from a search; omit it to start again"))
+    })
 }
 
 /// Its methods return a cursor once the page is full.
@@ -108,17 +92,12 @@ struct Search<'a> {
 }
 
 impl Search<'_> {
-    fn folder(
-        &mut self,
-        root: &Place,
-        options: Options,
-        glob: Option<Pattern>,
-    ) -> Result<Option<String>> {
+    fn folder(&mut self, root: &Place, options: Options, glob: Option<Pattern>) -> Result<Option<String>> {
         let mut walk = Walk::new(root, options)?;
         let cursor = walk.by_ref().find_map(|entry| {
             let path = paths::within(&root.relative, &entry.place.relative)?;
-            let is_wanted = entry.kind == Kind::RegularFile
-                && glob.as_ref().is_none_or(|glob| glob.matches(path));
+            let is_wanted =
+                entry.kind == Kind::RegularFile && glob.as_ref().is_none_or(|glob| glob.matches(path));
             is_wanted.then(|| self.file(&entry.place))?
         });
         self.skipped += walk.unreadable_folders();
@@ -128,11 +107,7 @@ impl Search<'_> {
     fn file(&mut self, place: &Place) -> Option<String> {
         let bytes = match place.reader() {
             Ok(reader) if reader.looks_binary() => return None,
-            Ok(reader) => reader
-                .assume_short_read_is_end()
-                .into_bytes(MAX_FILE_BYTES)
-                .ok()
-                .flatten(),
+            Ok(reader) => reader.assume_short_read_is_end().into_bytes(MAX_FILE_BYTES).ok().flatten(),
             Err(_) => None,
         };
         self.skipped += usize::from(bytes.is_none());
@@ -164,21 +139,10 @@ impl Search<'_> {
             };
             let start = index.saturating_sub(self.context).max(first_unshown);
             let following = lines[index + 1..].iter().take(self.context);
-            let end = index
-                + following
-                    .take_while(|line| !self.regex.is_match(line))
-                    .count();
+            let end = index + following.take_while(|line| !self.regex.is_match(line)).count();
             let rows = (start..=end).map(|row| {
-                let (mark, focus) = if row == index {
-                    (':', found.start())
-                } else {
-                    ('-', 0)
-                };
-                format!(
-                    "{path}{mark}{}{mark}{}",
-                    row + 1,
-                    excerpt(lines[row], focus)
-                )
+                let (mark, focus) = if row == index { (':', found.start()) } else { ('-', 0) };
+                format!("{path}{mark}{}{mark}{}", row + 1, excerpt(lines[row], focus))
             });
             if !self.page.push(&rows.collect::<Vec<_>>().join("\n")) {
                 return Some(index + 1);
@@ -208,33 +172,20 @@ mod tests {
         let mut random = fastrand::Rng::with_seed(8);
         let regex = compile("^hit$", false, false).unwrap();
         for _ in 0..500 {
-            let lines: Vec<_> = (0..random.usize(..30))
-                .map(|_| ["hit", "miss", ""][random.usize(..3)])
-                .collect();
+            let lines: Vec<_> =
+                (0..random.usize(..30)).map(|_| ["hit", "miss", ""][random.usize(..3)]).collect();
             let text = lines.join(["\n", "\r\n"][random.usize(..2)]);
             let (context, limit) = (random.usize(..4), random.usize(1..6));
             let (mut shown, mut next) = (String::new(), Some(1));
             while let Some(line) = next {
                 let (regex, page) = (regex.clone(), Page::new(limit));
-                let mut search = Search {
-                    regex,
-                    context,
-                    resume_at: None,
-                    page,
-                    skipped: 0,
-                };
+                let mut search = Search { regex, context, resume_at: None, page, skipped: 0 };
                 next = search.lines("f", text.as_bytes(), line);
                 shown += &search.page.finish("", 0, None);
             }
             let hits = (1..).zip(lines).filter(|(_, line)| *line == "hit");
             let expected: Vec<_> = hits.map(|(number, _)| format!("f:{number}:hit")).collect();
-            assert_eq!(
-                shown
-                    .lines()
-                    .filter(|row| row.starts_with("f:"))
-                    .collect::<Vec<_>>(),
-                expected
-            );
+            assert_eq!(shown.lines().filter(|row| row.starts_with("f:")).collect::<Vec<_>>(), expected);
         }
     }
 }

@@ -70,11 +70,7 @@ impl<'a> Walk<'a> {
         if entries.iter().any(|entry| entry.name == IGNORE_FILE) {
             self.load_rules(&place);
         }
-        self.open_folders.push(OpenFolder {
-            place,
-            entries: entries.into_iter(),
-            inherited_rules,
-        });
+        self.open_folders.push(OpenFolder { place, entries: entries.into_iter(), inherited_rules });
         Ok(())
     }
 
@@ -87,10 +83,7 @@ impl<'a> Walk<'a> {
             return;
         };
         let mut builder = GitignoreBuilder::new(".");
-        for line in String::from_utf8_lossy(&bytes)
-            .trim_start_matches('\u{feff}')
-            .lines()
-        {
+        for line in String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}').lines() {
             let _ = builder.add_line(None, line);
         }
         if let Ok(rules) = builder.build() {
@@ -99,9 +92,11 @@ impl<'a> Walk<'a> {
     }
 
     fn is_ignored(&self, path: &str, is_folder: bool) -> bool {
-        let verdicts = self.rules.iter().rev().map(|(folder, rules)| {
-            rules.matched(paths::within(folder, path).unwrap_or(path), is_folder)
-        });
+        let verdicts = self
+            .rules
+            .iter()
+            .rev()
+            .map(|(folder, rules)| rules.matched(paths::within(folder, path).unwrap_or(path), is_folder));
         let mut verdicts = verdicts.skip_while(|verdict| verdict.is_none());
         verdicts.next().is_some_and(|verdict| verdict.is_ignore())
     }
@@ -124,11 +119,7 @@ impl<'a> Iterator for Walk<'a> {
             let place = folder.place.join(&name);
             // `Path` compares part by part, which is the order of the walk.
             let path = Path::new(&place.relative);
-            let resume_at = self
-                .options
-                .resume_at
-                .map(Path::new)
-                .filter(|start| path < *start);
+            let resume_at = self.options.resume_at.map(Path::new).filter(|start| path < *start);
             let is_folder = kind == Kind::Directory;
             if name == ".git"
                 || resume_at.is_some_and(|start| !start.starts_with(path))

@@ -69,11 +69,7 @@ mod tests {
             let width = random.usize(1..3);
             let name = format!("{prefix}{sign}{hours:0width$}:{minutes:02}");
             let offset = named(&name).unwrap().to_fixed_offset().unwrap();
-            assert_eq!(
-                offset.seconds(),
-                factor * (hours * 60 + minutes) * 60,
-                "{name}"
-            );
+            assert_eq!(offset.seconds(), factor * (hours * 60 + minutes) * 60, "{name}");
         }
     }
 }

@@ -3,10 +3,9 @@
 //! Build it with `cargo build -p corral-sdk --example tour --profile guest --target wasm32-wasip2`.
 
 use corral_sdk::{
-    CacheHint, Content, Context, Dynamic, Error, Form, LogLevel, Message, PermissionKind,
-    PermissionRequest, Question, ResourceContents, ResourceDefinition, Result, Round,
-    ToolDefinition, ToolResult, Value, completion, json, log, plugin, progress, prompt, resource,
-    resource_list, tool,
+    CacheHint, Content, Context, Dynamic, Error, Form, LogLevel, Message, PermissionKind, PermissionRequest,
+    Question, ResourceContents, ResourceDefinition, Result, Round, ToolDefinition, ToolResult, Value,
+    completion, json, log, plugin, progress, prompt, resource, resource_list, tool,
 };
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -24,22 +23,10 @@ plugin! {
 }
 
 const PLANETS: [Planet; 4] = [
-    Planet {
-        name: "mercury",
-        moons: 0,
-    },
-    Planet {
-        name: "venus",
-        moons: 0,
-    },
-    Planet {
-        name: "earth",
-        moons: 1,
-    },
-    Planet {
-        name: "mars",
-        moons: 2,
-    },
+    Planet { name: "mercury", moons: 0 },
+    Planet { name: "venus", moons: 0 },
+    Planet { name: "earth", moons: 1 },
+    Planet { name: "mars", moons: 2 },
 ];
 
 #[derive(Serialize, JsonSchema)]
@@ -81,20 +68,14 @@ struct Mission {
 fn launch(context: &Context, target: String) -> Result<Round<String>> {
     let mission = match context.answer::<Form<Mission>>("mission")? {
         None => {
-            return Ok(Round::ask([Question::form::<Mission>(
-                "mission",
-                "Name the probe.",
-            )]));
+            return Ok(Round::ask([Question::form::<Mission>("mission", "Name the probe.")]));
         }
         Some(Form::Accept { content }) => content,
         Some(_) => return Ok(Round::Done("Nothing was launched.".into())),
     };
     log(LogLevel::Info, json!({ "crew": mission.crew }));
     progress(1.0, Some(1.0), Some("lift-off"));
-    Ok(Round::Done(format!(
-        "{} is bound for {target}.",
-        mission.name
-    )))
+    Ok(Round::Done(format!("{} is bound for {target}.", mission.name)))
 }
 
 /// Count the arguments, whatever they are.
@@ -130,10 +111,7 @@ fn quiz(
     #[default(3)] questions: u32,
 ) -> Vec<Message> {
     vec![
-        Message::user(Content::embedded(ResourceContents::new(
-            "planets://index",
-            index(),
-        ))),
+        Message::user(Content::embedded(ResourceContents::new("planets://index", index()))),
         Message::user(format!("Ask me {questions} questions about {name}.")),
     ]
 }

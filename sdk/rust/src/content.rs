@@ -1,8 +1,7 @@
 //! Short ways to build content. Every field is public, for whatever these do not set.
 
 use crate::{
-    Annotations, Block, Body, Content, Media, Message, ResourceContents, ResourceDefinition, Role,
-    Value,
+    Annotations, Block, Body, Content, Media, Message, ResourceContents, ResourceDefinition, Role, Value,
 };
 
 impl Content {
@@ -48,11 +47,7 @@ impl Content {
 
 impl From<Block> for Content {
     fn from(block: Block) -> Self {
-        Self {
-            block,
-            annotations: None,
-            meta: None,
-        }
+        Self { block, annotations: None, meta: None }
     }
 }
 
@@ -71,11 +66,7 @@ impl From<&str> for Content {
 impl Annotations {
     /// For these readers. Set `priority` and `last_modified` with struct update syntax.
     pub fn audience(audience: impl Into<Vec<Role>>) -> Self {
-        Self {
-            audience: audience.into(),
-            priority: None,
-            last_modified: None,
-        }
+        Self { audience: audience.into(), priority: None, last_modified: None }
     }
 }
 
@@ -105,12 +96,7 @@ impl ResourceDefinition {
 impl ResourceContents {
     /// The text or bytes at `uri`.
     pub fn new(uri: impl Into<String>, body: impl Into<Body>) -> Self {
-        Self {
-            uri: uri.into(),
-            mime_type: None,
-            body: body.into(),
-            meta: None,
-        }
+        Self { uri: uri.into(), mime_type: None, body: body.into(), meta: None }
     }
 
     /// Adds the media type of the body.

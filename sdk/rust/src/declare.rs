@@ -1,19 +1,15 @@
 //! Short ways to build what a plugin says about itself.
 
 use crate::{
-    Icon, PermissionKind, PermissionRequest, PromptDefinition, Setting, ToolDefinition, ToolHints,
-    Value, schema,
+    Icon, PermissionKind, PermissionRequest, PromptDefinition, Setting, ToolDefinition, ToolHints, Value,
+    schema,
 };
 use schemars::JsonSchema;
 
 impl PermissionRequest {
     /// Asks for a kind of grant, and leaves its target to the operator.
     pub fn new(kind: PermissionKind, reason: impl Into<String>) -> Self {
-        Self {
-            kind,
-            target: None,
-            reason: reason.into(),
-        }
+        Self { kind, target: None, reason: reason.into() }
     }
 
     /// Names the folder, host, variable or secret, written as in the config.
@@ -51,12 +47,7 @@ impl Setting {
 impl Icon {
     /// The picture at an `https:` or `data:` URI, for any size and background.
     pub fn new(src: impl Into<String>) -> Self {
-        Self {
-            src: src.into(),
-            mime_type: None,
-            sizes: Vec::new(),
-            theme: None,
-        }
+        Self { src: src.into(), mime_type: None, sizes: Vec::new(), theme: None }
     }
 }
 
@@ -69,12 +60,7 @@ impl ToolDefinition {
             description: Some(description.into()),
             input_schema: schema.to_string(),
             output_schema: None,
-            hints: ToolHints {
-                read_only: None,
-                destructive: None,
-                idempotent: None,
-                open_world: None,
-            },
+            hints: ToolHints { read_only: None, destructive: None, idempotent: None, open_world: None },
             needs: Vec::new(),
             icons: Vec::new(),
             meta: None,

@@ -10,8 +10,8 @@ use crate::bindings::contract::types::Failure;
 use crate::bindings::contract::{completion, listings, manifest, prompts, resources, tools};
 use crate::{
     CompletionRequest, Context, Dynamic, Error, PromptDefinition, PromptResult, ReadResult,
-    ResourceDefinition, ResourcePage, ResourceTemplate, Result, Round, Subject, Suggestions,
-    ToolDefinition, ToolResult,
+    ResourceDefinition, ResourcePage, ResourceTemplate, Result, Round, Subject, Suggestions, ToolDefinition,
+    ToolResult,
 };
 use serde::de::DeserializeOwned;
 use std::{fmt::Display, marker::PhantomData, str::FromStr};
@@ -64,12 +64,7 @@ pub struct DynamicHandlers {
 
 impl DynamicHandlers {
     pub const fn of<D: Dynamic>() -> Self {
-        Self {
-            tools: D::tools,
-            prompts: D::prompts,
-            call_tool: D::call_tool,
-            get_prompt: D::get_prompt,
-        }
+        Self { tools: D::tools, prompts: D::prompts, call_tool: D::call_tool, get_prompt: D::get_prompt }
     }
 }
 
@@ -229,10 +224,7 @@ pub fn parse_arguments<T: DeserializeOwned>(json: &str) -> Result<T> {
 
 pub fn optional_text<T: FromStr<Err: Display>>(texts: &Texts, name: &str) -> Result<Option<T>> {
     // Clients send a field that the user left blank as an empty text.
-    match texts
-        .iter()
-        .find(|(key, text)| key == name && !text.is_empty())
-    {
+    match texts.iter().find(|(key, text)| key == name && !text.is_empty()) {
         Some(_) => required_text(texts, name).map(Some),
         None => Ok(None),
     }
@@ -242,6 +234,5 @@ pub fn required_text<T: FromStr<Err: Display>>(texts: &Texts, name: &str) -> Res
     let Some((_, text)) = texts.iter().find(|(key, _)| key == name) else {
         return Err(Error::InvalidArgument(format!("`{name}` is required")));
     };
-    text.parse()
-        .map_err(|error| Error::InvalidArgument(format!("`{name}` cannot be {text:?}: {error}")))
+    text.parse().map_err(|error| Error::InvalidArgument(format!("`{name}` cannot be {text:?}: {error}")))
 }

@@ -1,8 +1,6 @@
 //! Tools and prompts that change after load.
 
-use crate::{
-    Context, Error, PromptDefinition, PromptResult, Result, Round, ToolDefinition, ToolResult,
-};
+use crate::{Context, Error, PromptDefinition, PromptResult, Result, Round, ToolDefinition, ToolResult};
 
 /// Changes a plugin's lists while it runs. Name the type in `plugin!(dynamic = ..)`.
 ///
@@ -15,10 +13,7 @@ pub trait Dynamic {
     }
 
     /// All of the plugin's prompts now, given those of its annotated functions.
-    fn prompts(
-        _context: &Context,
-        declared: Vec<PromptDefinition>,
-    ) -> Result<Vec<PromptDefinition>> {
+    fn prompts(_context: &Context, declared: Vec<PromptDefinition>) -> Result<Vec<PromptDefinition>> {
         Ok(declared)
     }
 
@@ -33,9 +28,7 @@ pub trait Dynamic {
         name: &str,
         _arguments: &[(String, String)],
     ) -> Result<Round<PromptResult>> {
-        Err(Error::NotFound(format!(
-            "this plugin has no prompt `{name}`"
-        )))
+        Err(Error::NotFound(format!("this plugin has no prompt `{name}`")))
     }
 }
 

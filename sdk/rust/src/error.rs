@@ -43,9 +43,7 @@ impl Error {
 impl Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::NotFound(text) | Self::InvalidArgument(text) | Self::Failed(text) => {
-                f.write_str(text)
-            }
+            Self::NotFound(text) | Self::InvalidArgument(text) | Self::Failed(text) => f.write_str(text),
             Self::MissingCapability(kind) => write!(f, "the client cannot answer {kind:?}"),
         }
     }

@@ -19,10 +19,7 @@ pub fn folders() -> Vec<Folder> {
         .filter(|(descriptor, path)| {
             path != "/" || descriptor.get_flags().is_ok_and(|flags| !flags.is_empty())
         })
-        .map(|(descriptor, path)| Folder {
-            path: path.into(),
-            descriptor,
-        })
+        .map(|(descriptor, path)| Folder { path: path.into(), descriptor })
         .collect()
 }
 

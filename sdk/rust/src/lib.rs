@@ -45,8 +45,8 @@ pub use bindings::contract::prompts::{Message, PromptResult};
 pub use bindings::contract::resources::{ReadResult, ResourcePage};
 pub use bindings::contract::tools::ToolResult;
 pub use bindings::contract::types::{
-    Annotations, Answer, Block, Body, CacheHint, Content, Context, Icon, InputKind, InputRequired,
-    Media, Question, ResourceContents, ResourceDefinition, Role, Theme,
+    Annotations, Answer, Block, Body, CacheHint, Content, Context, Icon, InputKind, InputRequired, Media,
+    Question, ResourceContents, ResourceDefinition, Role, Theme,
 };
 pub use corral_sdk_macros::{completion, plugin, prompt, resource, resource_list, tool};
 pub use dynamic::Dynamic;

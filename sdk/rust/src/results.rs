@@ -9,18 +9,12 @@ use serde::Serialize;
 impl ToolResult {
     /// A result as data. While `content` is empty, the host also sends it as text.
     pub fn structured(value: &impl Serialize) -> Result<Self> {
-        Ok(Self {
-            structured: Some(serde_json::to_string(value)?),
-            ..().into()
-        })
+        Ok(Self { structured: Some(serde_json::to_string(value)?), ..().into() })
     }
 
     /// A failure that takes more than an [`Error`](crate::Error)'s text to explain.
     pub fn error(content: impl Into<Self>) -> Self {
-        Self {
-            is_error: true,
-            ..content.into()
-        }
+        Self { is_error: true, ..content.into() }
     }
 
     /// Adds a JSON object, sent as `_meta`.
@@ -32,12 +26,7 @@ impl ToolResult {
 
 impl From<Vec<Content>> for ToolResult {
     fn from(content: Vec<Content>) -> Self {
-        Self {
-            content,
-            structured: None,
-            is_error: false,
-            meta: None,
-        }
+        Self { content, structured: None, is_error: false, meta: None }
     }
 }
 
@@ -55,11 +44,7 @@ impl<T: Into<Content>> From<T> for ToolResult {
 
 impl From<Vec<Message>> for PromptResult {
     fn from(messages: Vec<Message>) -> Self {
-        Self {
-            description: None,
-            messages,
-            meta: None,
-        }
+        Self { description: None, messages, meta: None }
     }
 }
 
@@ -77,11 +62,7 @@ impl<T: Into<Content>> From<T> for PromptResult {
 
 impl From<Vec<ResourceContents>> for ReadResult {
     fn from(contents: Vec<ResourceContents>) -> Self {
-        Self {
-            contents,
-            cache: None,
-            meta: None,
-        }
+        Self { contents, cache: None, meta: None }
     }
 }
 
@@ -93,21 +74,13 @@ impl From<ResourceContents> for ReadResult {
 
 impl From<Vec<ResourceDefinition>> for ResourcePage {
     fn from(items: Vec<ResourceDefinition>) -> Self {
-        Self {
-            items,
-            next_cursor: None,
-            cache: None,
-        }
+        Self { items, next_cursor: None, cache: None }
     }
 }
 
 impl From<Vec<String>> for Suggestions {
     fn from(values: Vec<String>) -> Self {
-        Self {
-            total: values.len().try_into().ok(),
-            has_more: false,
-            values,
-        }
+        Self { total: values.len().try_into().ok(), has_more: false, values }
     }
 }
 

@@ -93,9 +93,9 @@ impl Context {
     pub fn answer<T: DeserializeOwned>(&self, key: &str) -> Result<Option<T>> {
         let answer = self.answers.iter().find(|answer| answer.key == key);
         let parsed = answer.map(|answer| serde_json::from_str(&answer.value));
-        parsed.transpose().map_err(|error| {
-            Error::InvalidArgument(format!("the answer to `{key}` does not fit: {error}"))
-        })
+        parsed
+            .transpose()
+            .map_err(|error| Error::InvalidArgument(format!("the answer to `{key}` does not fit: {error}")))
     }
 
     /// Passes on questions that the client can answer.

@@ -10,8 +10,8 @@ use corral_sdk::__private::bindings::resources::exports::corral::plugin::resourc
 use corral_sdk::__private::bindings::tools::exports::corral::plugin::tools::ToolOutcome;
 use corral_sdk::__private::*;
 use corral_sdk::{
-    Answer, CacheHint, CompletionRequest, Context, InputKind, Message, ReadResult,
-    ResourceContents, Subject, ToolResult, Value, json,
+    Answer, CacheHint, CompletionRequest, Context, InputKind, Message, ReadResult, ResourceContents, Subject,
+    ToolResult, Value, json,
 };
 
 type Tour = Exports<tour::CorralPlugin>;
@@ -47,10 +47,7 @@ fn schemas_come_from_types_and_doc_comments() {
     let description = "Find the planets whose names hold a text.";
     assert_eq!(search.description.as_deref(), Some(description));
     let hints = search.hints;
-    assert_eq!(
-        (hints.read_only, hints.open_world, hints.idempotent),
-        (Some(true), Some(false), None)
-    );
+    assert_eq!((hints.read_only, hints.open_world, hints.idempotent), (Some(true), Some(false), None));
     let expected = json!({
         "type": "object",
         "properties": {
@@ -68,25 +65,16 @@ fn schemas_come_from_types_and_doc_comments() {
     });
     assert_eq!(parse(&search.input_schema), expected);
     let output = parse(search.output_schema.as_ref().unwrap());
-    assert_eq!(
-        output["properties"]["planets"]["items"]["required"],
-        json!(["name", "moons"])
-    );
+    assert_eq!(output["properties"]["planets"]["items"]["required"], json!(["name", "moons"]));
 }
 
 #[test]
 fn a_string_is_text_and_a_struct_is_data() {
     assert_eq!(Tour::describe().tools[2].output_schema, None);
-    assert_eq!(
-        call(context(), "count", json!({ "a": 1, "b": 2 })),
-        complete("2")
-    );
+    assert_eq!(call(context(), "count", json!({ "a": 1, "b": 2 })), complete("2"));
     let mut found = ToolResult::from(());
     found.structured = Some(r#"{"planets":[{"name":"mars","moons":2}]}"#.into());
-    assert_eq!(
-        call(context(), "search", json!({ "text": "mar" })),
-        complete(found)
-    );
+    assert_eq!(call(context(), "search", json!({ "text": "mar" })), complete(found));
 }
 
 #[test]
@@ -145,19 +133,13 @@ fn fixed_resources_lead_the_list_and_give_the_prefix() {
 #[test]
 fn prompt_arguments_are_parsed_and_completed() {
     let quiz = |count: &str| {
-        let arguments = vec![
-            ("name".into(), "mars".into()),
-            ("questions".into(), count.into()),
-        ];
+        let arguments = vec![("name".into(), "mars".into()), ("questions".into(), count.into())];
         Tour::get_prompt(context(), "quiz".into(), arguments)
     };
     let Ok(PromptOutcome::Complete(result)) = quiz("") else {
         panic!("a blank argument must take its default");
     };
-    assert_eq!(
-        result.messages[1],
-        Message::user("Ask me 3 questions about mars.")
-    );
+    assert_eq!(result.messages[1], Message::user("Ask me 3 questions about mars."));
     assert!(format!("{:?}", quiz("many")).contains("`questions` cannot be"));
 
     let suggest = |argument: &str| {

@@ -20,15 +20,7 @@ pub struct Parameter {
     pub attributes: Vec<Attribute>,
 }
 
-const PARAMETER_ATTRIBUTES: [&str; 7] = [
-    "doc",
-    "default",
-    "serde",
-    "schemars",
-    "arguments",
-    "uri",
-    "title",
-];
+const PARAMETER_ATTRIBUTES: [&str; 7] = ["doc", "default", "serde", "schemars", "arguments", "uri", "title"];
 
 impl Handler {
     pub fn new(mut function: ItemFn) -> Result<Self> {
@@ -38,10 +30,7 @@ impl Handler {
             return Err(Error::new_spanned(&signature.ident, message));
         }
         let parameters = signature.inputs.iter_mut().map(Parameter::extract);
-        Ok(Self {
-            parameters: parameters.collect::<Result<_>>()?,
-            function,
-        })
+        Ok(Self { parameters: parameters.collect::<Result<_>>()?, function })
     }
 
     /// The parameters other than the context, which may carry only the `allowed` attributes.
@@ -60,16 +49,15 @@ impl Handler {
     /// Calls the function with `__context` and one value for each input, and unwraps any `Result`.
     pub fn call(&self, values: impl IntoIterator<Item = TokenStream>) -> TokenStream {
         let mut values = values.into_iter();
-        let arguments = self.parameters.iter().map(|parameter| {
-            match (parameter.is_context(), parameter.borrowed) {
+        let arguments =
+            self.parameters.iter().map(|parameter| match (parameter.is_context(), parameter.borrowed) {
                 (true, true) => quote!(__context),
                 (true, false) => quote!(__context.clone()),
                 (false, borrowed) => {
                     let (borrow, value) = (borrowed.then(|| quote!(&)), values.next());
                     quote!(#borrow #value)
                 }
-            }
-        });
+            });
         let (function, probe) = (&self.function.sig.ident, self.probe());
         quote!(#probe.settle(#function(#(#arguments),*))?)
     }
@@ -95,9 +83,7 @@ impl Handler {
 
     pub fn name(&self, options: &mut Options) -> TokenStream {
         let own = self.function.sig.ident.unraw().to_string();
-        options
-            .take("name")
-            .map_or_else(|| quote!(#own), |name| quote!(#name))
+        options.take("name").map_or_else(|| quote!(#own), |name| quote!(#name))
     }
 
     /// The fields that tools, resources and prompts all have, `name` aside.

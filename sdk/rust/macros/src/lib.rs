@@ -70,10 +70,7 @@ pub fn completion(options: TokenStream, function: TokenStream) -> TokenStream {
 /// `settings`, `permissions` and `meta`.
 #[proc_macro]
 pub fn plugin(options: TokenStream) -> TokenStream {
-    syn::parse(options)
-        .and_then(plugin::expand)
-        .unwrap_or_else(syn::Error::into_compile_error)
-        .into()
+    syn::parse(options).and_then(plugin::expand).unwrap_or_else(syn::Error::into_compile_error).into()
 }
 
 fn expand(options: TokenStream, function: TokenStream, expander: Expander) -> TokenStream {
@@ -85,7 +82,5 @@ fn expand(options: TokenStream, function: TokenStream, expander: Expander) -> To
         let function = &handler.function;
         Ok(quote::quote!(#function #entry))
     };
-    attempt()
-        .unwrap_or_else(syn::Error::into_compile_error)
-        .into()
+    attempt().unwrap_or_else(syn::Error::into_compile_error).into()
 }

@@ -14,15 +14,10 @@ pub fn expand_resource_list(handler: &Handler, _: &mut Options) -> Result<TokenS
 }
 
 pub fn expand_completion(handler: &Handler, options: &mut Options) -> Result<TokenStream> {
-    let [prompt, template, argument] =
-        ["prompt", "template", "argument"].map(|key| options.optional(key));
+    let [prompt, template, argument] = ["prompt", "template", "argument"].map(|key| options.optional(key));
     let input = sole_input(handler, "the text so far or a `CompletionRequest`")?;
     let call = handler.call(input.map(|input| {
-        if input.is_type("CompletionRequest") {
-            quote!(__request)
-        } else {
-            quote!(__request.value)
-        }
+        if input.is_type("CompletionRequest") { quote!(__request) } else { quote!(__request.value) }
     }));
     let body = quote! {
         __sdk::Completion {

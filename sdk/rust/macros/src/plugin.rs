@@ -7,8 +7,7 @@ use quote::{format_ident, quote};
 use syn::{Error, Expr, Result};
 
 pub fn expand(mut options: Options) -> Result<TokenStream> {
-    let mut entries =
-        |key| -> Result<Vec<_>> { options.list(key)?.into_iter().map(entry).collect() };
+    let mut entries = |key| -> Result<Vec<_>> { options.list(key)?.into_iter().map(entry).collect() };
     let tools = entries("tools")?;
     let resources = entries("resources")?;
     let prompts = entries("prompts")?;
@@ -21,10 +20,7 @@ pub fn expand(mut options: Options) -> Result<TokenStream> {
     let exports = [
         ("manifest", true),
         ("tools", !tools.is_empty() || dynamic.is_some()),
-        (
-            "resources",
-            !resources.is_empty() || resource_list.is_some(),
-        ),
+        ("resources", !resources.is_empty() || resource_list.is_some()),
         ("prompts", !prompts.is_empty() || dynamic.is_some()),
         ("completion", !completions.is_empty()),
         ("listings", dynamic.is_some()),

@@ -120,9 +120,7 @@ impl Request {
             }
         }
         let (url, count) = (self.url, self.max_redirects);
-        Err(Error::Failed(format!(
-            "{url} redirects more than {count} times, so it is probably a loop"
-        )))
+        Err(Error::Failed(format!("{url} redirects more than {count} times, so it is probably a loop")))
     }
 
     fn redirect(&mut self, status: u16, from: &Url, to: &Url) {
@@ -134,13 +132,11 @@ impl Request {
         if becomes_get {
             self.method = "GET".to_owned();
             self.body = Ok(Vec::new());
-            self.headers
-                .retain(|(name, _)| !name.starts_with("content-"));
+            self.headers.retain(|(name, _)| !name.starts_with("content-"));
         }
         if from.origin() != to.origin() {
             let credentials = ["authorization", "cookie"];
-            self.headers
-                .retain(|(name, _)| !credentials.contains(&name.as_str()));
+            self.headers.retain(|(name, _)| !credentials.contains(&name.as_str()));
         }
     }
 }
@@ -166,15 +162,7 @@ mod tests {
     #[test]
     fn another_origin_gets_the_body_but_no_credentials() {
         let request = redirected(307, "https://a.example:8443/");
-        assert_eq!(
-            (request.method.as_str(), request.body),
-            ("POST", Ok(b"1".to_vec()))
-        );
-        assert!(
-            request
-                .headers
-                .iter()
-                .all(|(name, _)| name != "authorization")
-        );
+        assert_eq!((request.method.as_str(), request.body), ("POST", Ok(b"1".to_vec())));
+        assert!(request.headers.iter().all(|(name, _)| name != "authorization"));
     }
 }

@@ -20,12 +20,7 @@ pub struct Response {
 impl Response {
     pub(super) fn new(url: Url, incoming: IncomingResponse, max_body: usize) -> Self {
         let headers = incoming.headers().entries();
-        Self {
-            url,
-            headers,
-            incoming,
-            max_body,
-        }
+        Self { url, headers, incoming, max_body }
     }
 
     /// The URL that answered, after any redirects.
@@ -70,9 +65,9 @@ impl Response {
         let (url, limit) = (self.url.clone(), self.max_body);
         match self.bytes_up_to_limit()? {
             (bytes, false) => Ok(bytes),
-            (_, true) => Err(Error::Failed(format!(
-                "the body of {url} is longer than the limit of {limit} bytes"
-            ))),
+            (_, true) => {
+                Err(Error::Failed(format!("the body of {url} is longer than the limit of {limit} bytes")))
+            }
         }
     }
 
@@ -121,9 +116,7 @@ impl Response {
         };
         self.url.join(location).map(Some).map_err(|error| {
             let url = &self.url;
-            Error::Failed(format!(
-                "{url} redirects to {location:?}, which is no URL: {error}"
-            ))
+            Error::Failed(format!("{url} redirects to {location:?}, which is no URL: {error}"))
         })
     }
 }

@@ -5,16 +5,13 @@ use crate::{Error, Result};
 use std::io::Write;
 use url::Position;
 use wasip2::http::outgoing_handler;
-use wasip2::http::types::{
-    ErrorCode, Fields, Method, OutgoingBody, OutgoingRequest, RequestOptions, Scheme,
-};
+use wasip2::http::types::{ErrorCode, Fields, Method, OutgoingBody, OutgoingRequest, RequestOptions, Scheme};
 
 pub(super) fn exchange(request: &Request, url: Url) -> Result<Response> {
     let bytes = request.body.as_ref().map_err(Error::clone)?;
     let head = head(request, &url, bytes.len())?;
     let body = head.body().expect("the body is taken once");
-    let pending =
-        outgoing_handler::handle(head, options(request)?).map_err(|code| explain(&url, &code))?;
+    let pending = outgoing_handler::handle(head, options(request)?).map_err(|code| explain(&url, &code))?;
     // A server may answer before it has read the body, so the response decides what happened.
     if send_bytes(&body, bytes).is_ok() {
         let _ = OutgoingBody::finish(body, None);
@@ -44,21 +41,15 @@ fn head(request: &Request, url: &Url, length: usize) -> Result<OutgoingRequest> 
     let has_body = length > 0 || matches!(request.method.as_str(), "POST" | "PUT" | "PATCH");
     let length = has_body.then(|| ("content-length".to_owned(), length.to_string()));
     let own = request.headers.iter();
-    for (name, value) in own
-        .filter(|(name, _)| name != "content-length")
-        .chain(&length)
-    {
+    for (name, value) in own.filter(|(name, _)| name != "content-length").chain(&length) {
         let added = headers.append(name, value.as_bytes());
         added.map_err(|_| refuse(&format!("the header `{name}` is malformed or forbidden")))?;
     }
     let head = OutgoingRequest::new(headers);
-    head.set_method(&method(&request.method))
-        .map_err(|()| refuse("the method is malformed"))?;
+    head.set_method(&method(&request.method)).map_err(|()| refuse("the method is malformed"))?;
     head.set_scheme(Some(&scheme))
         .and_then(|()| head.set_authority(Some(url.authority())))
-        .and_then(|()| {
-            head.set_path_with_query(Some(&url[Position::BeforePath..Position::AfterQuery]))
-        })
+        .and_then(|()| head.set_path_with_query(Some(&url[Position::BeforePath..Position::AfterQuery])))
         .map_err(|()| refuse("percent-encode its unusual characters"))?;
     Ok(head)
 }

@@ -18,10 +18,7 @@ type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 fn main() -> ExitCode {
     match Options::from_args().and_then(|options| measure(&options)) {
         Ok(figures) => {
-            let fields: Vec<_> = figures
-                .iter()
-                .map(|(name, value)| format!("\"{name}\":{value}"))
-                .collect();
+            let fields: Vec<_> = figures.iter().map(|(name, value)| format!("\"{name}\":{value}")).collect();
             println!("{{{}}}", fields.join(","));
             ExitCode::SUCCESS
         }

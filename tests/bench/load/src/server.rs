@@ -33,11 +33,7 @@ impl Server {
             .spawn()
             .map_err(|error| format!("cannot start {}: {error}", command[0]))?;
         let stdout = child.stdout.take().expect("stdout is piped");
-        Ok(Self {
-            child,
-            output: BufReader::with_capacity(1 << 16, stdout),
-            line: String::new(),
-        })
+        Ok(Self { child, output: BufReader::with_capacity(1 << 16, stdout), line: String::new() })
     }
 
     pub fn initialize(&mut self) -> Result<()> {

@@ -85,9 +85,7 @@ impl values::Guest for Plain {
     }
 
     fn divide(dividend: i32, divisor: i32) -> Result<i32, String> {
-        dividend
-            .checked_div(divisor)
-            .ok_or_else(|| format!("cannot divide {dividend} by {divisor}"))
+        dividend.checked_div(divisor).ok_or_else(|| format!("cannot divide {dividend} by {divisor}"))
     }
 
     fn do_nothing() {}

@@ -1,8 +1,8 @@
 //! Every kind of content, result, resource and prompt.
 
 use corral_sdk::{
-    Content, Error, Message, ResourceContents, ResourceDefinition, Result, ToolResult, json,
-    plugin, prompt, resource, resource_list, tool,
+    Content, Error, Message, ResourceContents, ResourceDefinition, Result, ToolResult, json, plugin, prompt,
+    resource, resource_list, tool,
 };
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -25,9 +25,7 @@ struct Total {
 /// Add two numbers.
 #[tool(read_only)]
 fn add(a: i32, b: i32) -> Total {
-    Total {
-        sum: i64::from(a) + i64::from(b),
-    }
+    Total { sum: i64::from(a) + i64::from(b) }
 }
 
 /// Return one block of each content type.
@@ -98,10 +96,7 @@ fn review(topic: String, tone: Option<String>) -> String {
 /// Show the readme, and agree to it.
 #[prompt]
 fn briefing() -> Vec<Message> {
-    vec![
-        Message::user(embedded_readme()),
-        Message::assistant("I will."),
-    ]
+    vec![Message::user(embedded_readme()), Message::assistant("I will.")]
 }
 
 fn embedded_readme() -> Content {

@@ -36,9 +36,8 @@ pub fn write_file(path: &str, text: &str) -> Result<String> {
 /// Write a file, and report a failure by its number alone.
 #[tool]
 pub fn write_tersely(path: &str) -> Result<String> {
-    fs::write(path, "").map_err(|error| {
-        Error::failed(format!("os error {}", error.raw_os_error().unwrap_or(0)))
-    })?;
+    fs::write(path, "")
+        .map_err(|error| Error::failed(format!("os error {}", error.raw_os_error().unwrap_or(0))))?;
     Ok("wrote".into())
 }
 
