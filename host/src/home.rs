@@ -65,6 +65,15 @@ pub(crate) fn write_private(path: &Path, bytes: &[u8]) -> Result<()> {
     write().with_context(|| format!("cannot write {}", path.display()))
 }
 
+/// Like [`write_private`], but a file that is already there is left as it is.
+pub(crate) fn create_private(path: &Path, bytes: &[u8]) -> Result<()> {
+    let create = || match staged(path, bytes)?.persist_noclobber(path) {
+        Err(failed) if failed.error.kind() != std::io::ErrorKind::AlreadyExists => Err(failed.into()),
+        _ => anyhow::Ok(()),
+    };
+    if path.exists() { Ok(()) } else { create().with_context(|| format!("cannot create {}", path.display())) }
+}
+
 fn staged(path: &Path, bytes: &[u8]) -> Result<tempfile::NamedTempFile> {
     let folder = path.parent().context("the path has no folder")?;
     create_private_dir(folder)?;

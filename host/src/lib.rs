@@ -21,6 +21,7 @@ mod home;
 mod mcp;
 mod runtime;
 mod source;
+mod state;
 mod text;
 
 pub use error::{Error, ErrorKind};

@@ -1,5 +1,6 @@
 //! One plugin's grants, opened and ready to use.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use anyhow::Result;
@@ -7,8 +8,11 @@ use tokio::sync::Semaphore;
 
 use super::files::{Folders, OwnFiles};
 use super::network::Network;
+use super::secrets::Secrets;
+use super::store::Store;
 use crate::config::{HostGrant, Limits, PluginConfig, Scheme};
 use crate::contract::PermissionKind;
+use crate::state::{Installation, State};
 
 /// Files and connections that one plugin may hold open, over all its calls.
 pub(super) const MOST_DESCRIPTORS: usize = 512;
@@ -17,6 +21,7 @@ pub(super) const MOST_DESCRIPTORS: usize = 512;
 pub struct Shared {
     pub network: Arc<Network>,
     pub own_files: Arc<OwnFiles>,
+    pub state: Arc<State>,
 }
 
 pub struct Grants {
@@ -24,6 +29,9 @@ pub struct Grants {
     pub plugin: String,
     pub limits: Limits,
     pub folders: Folders,
+    pub secrets: Secrets,
+    pub(super) settings: BTreeMap<String, String>,
+    pub(super) store: Option<Store>,
     pub(super) hosts: Vec<HostGrant>,
     pub(super) env: Vec<(String, String)>,
     pub(super) network: Arc<Network>,
@@ -37,6 +45,9 @@ impl Grants {
             plugin: config.name.clone(),
             limits: config.limits,
             folders: Folders::default(),
+            secrets: Secrets::default(),
+            settings: BTreeMap::new(),
+            store: None,
             hosts: Vec::new(),
             env: Vec::new(),
             network: shared.network.clone(),
@@ -44,13 +55,22 @@ impl Grants {
         }
     }
 
-    pub fn open(config: &PluginConfig, shared: &Shared) -> Result<Self> {
+    pub fn open(
+        config: &PluginConfig,
+        shared: &Shared,
+        settings: BTreeMap<String, String>,
+        installation: Installation,
+    ) -> Result<Self> {
+        let secrets = Secrets::read(&config.secrets)?;
         let allow = &config.allow;
         let value = |name: &String| Some((name.clone(), std::env::var(name).ok()?));
         Ok(Self {
             folders: Folders::open(allow, shared.own_files.clone())?,
             hosts: allow.hosts.clone(),
-            env: allow.env.iter().filter_map(value).collect(),
+            env: allow.env.iter().filter_map(value).chain(secrets.exposed()).collect(),
+            store: allow.store.then(|| Store::new(shared.state.clone(), installation)),
+            secrets,
+            settings,
             ..Self::none(config, shared)
         })
     }
@@ -63,7 +83,14 @@ impl Grants {
             PermissionKind::Net => !self.hosts.iter().all(is_tcp),
             PermissionKind::Tcp => self.hosts.iter().any(is_tcp),
             PermissionKind::Env => !self.env.is_empty(),
+            PermissionKind::Store => self.store.is_some(),
+            PermissionKind::Secret => !self.secrets.is_empty(),
             _ => false,
         }
+    }
+
+    /// Whether its calls can wait on a disk.
+    pub fn may_block(&self) -> bool {
+        !self.folders.is_empty() || self.store.is_some()
     }
 }

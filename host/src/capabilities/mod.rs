@@ -6,6 +6,9 @@ mod network;
 mod notices;
 mod output;
 mod scope;
+mod secrets;
+mod settings;
+mod store;
 mod streams;
 
 use std::sync::Arc;
@@ -34,11 +37,14 @@ pub struct Sandbox {
     outbound: network::Outbound,
     files: files::Handles,
     sockets: network::Sockets,
+    swaps: store::Swaps,
+    /// An instance only ever serves one.
+    user: Arc<str>,
 }
 
 impl Sandbox {
     /// It can do nothing until a call begins on its [`Scope`].
-    pub fn new(grants: Arc<Grants>) -> Self {
+    pub fn new(grants: Arc<Grants>, user: Arc<str>) -> Self {
         let scope = Arc::new(Scope::new(grants));
         let mut table = ResourceTable::new();
         table.set_max_capacity(MOST_HANDLES);
@@ -52,6 +58,8 @@ impl Sandbox {
             http,
             files: Default::default(),
             sockets: Default::default(),
+            swaps: Default::default(),
+            user,
         }
     }
 
@@ -92,6 +100,8 @@ where
     wasmtime_wasi::p2::add_to_linker_async(linker)?;
     wasmtime_wasi_http::p2::add_only_http_to_linker_async(linker)?;
     notices::link(linker)?;
+    settings::link(linker)?;
+    store::link(linker)?;
     // These replace the stock interfaces with filters around them.
     linker.allow_shadowing(true);
     files::link(linker)?;

@@ -26,6 +26,10 @@ pub fn link<T: AsMut<Sandbox> + 'static>(linker: &mut Linker<T>) -> wasmtime::Re
 }
 
 impl Sandbox {
+    fn bounded(&self, text: String) -> String {
+        text::clipped(&self.scope.grants.secrets.mask.text(text), LARGEST_NOTICE).into_owned()
+    }
+
     fn notify(&self, notice: Notice) {
         tracing::debug!("plugin `{}`: {notice:?}", self.scope.grants.plugin);
         if let Some(listener) = self.scope.activity().and_then(|activity| activity.listener.clone()) {
@@ -34,26 +38,22 @@ impl Sandbox {
     }
 }
 
-fn bounded(text: String) -> String {
-    text::clipped(&text, LARGEST_NOTICE).into_owned()
-}
-
 impl host::Host for Sandbox {
     fn progress(&mut self, done: f64, total: Option<f64>, message: Option<String>) {
         if done.is_finite() && total.is_none_or(f64::is_finite) {
-            self.notify(Notice::Progress { done, total, message: message.map(bounded) });
+            self.notify(Notice::Progress { done, total, message: message.map(|text| self.bounded(text)) });
         }
     }
 
     fn log(&mut self, level: LogLevel, logger: Option<String>, data: String) {
-        let data = bounded(data);
+        let data = self.bounded(data);
         let data = serde_json::from_str(&data).unwrap_or(serde_json::Value::String(data));
-        self.notify(Notice::Log { level, logger: logger.map(bounded), data });
+        self.notify(Notice::Log { level, logger: logger.map(|text| self.bounded(text)), data });
     }
 
     fn resource_updated(&mut self, uri: String) {
         if uri.len() <= LARGEST_NOTICE {
-            self.notify(Notice::ResourceUpdated(uri));
+            self.notify(Notice::ResourceUpdated(self.bounded(uri)));
         }
     }
 

@@ -122,6 +122,10 @@ impl Activity {
         }
     }
 
+    pub fn reached_limit(&self) -> bool {
+        self.record().denials.iter().any(|denial| denial.kind != ErrorKind::Denied)
+    }
+
     /// Records a denial that ends the call.
     pub fn stop(&self, plugin: &str, denial: Denial) -> Error {
         let error = denial.to_error();
@@ -182,11 +186,15 @@ impl Scope {
 
     /// Takes all access away, and returns the end of what the guest printed.
     pub fn end(&self) -> String {
-        std::mem::take(&mut *self.call.lock()).output.into_text()
+        self.grants.secrets.mask.text(std::mem::take(&mut *self.call.lock()).output.into_text())
     }
 
-    pub fn deny(&self, denial: Denial) {
+    pub fn deny(&self, mut denial: Denial) {
         if let Some(activity) = self.activity() {
+            // A guest chooses the paths and hosts that these name.
+            let mask = &self.grants.secrets.mask;
+            denial.what = mask.text(denial.what);
+            denial.fix = denial.fix.map(|(table, line)| (table, mask.text(line)));
             activity.deny(&self.grants.plugin, denial);
         }
     }
@@ -210,7 +218,7 @@ impl Scope {
             record.more_targets += 1;
             return;
         }
-        let target = text::clipped(&target(), 400).into_owned();
+        let target = text::clipped(&self.grants.secrets.mask.text(target()), 400).into_owned();
         if !record.targets.contains(&target) {
             record.targets.push(target);
         }

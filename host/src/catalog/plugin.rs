@@ -5,10 +5,23 @@ use std::sync::Arc;
 use anyhow::{Result, anyhow, ensure};
 
 use super::definitions::{self, Definitions, Template, warn};
+use super::settings;
 use super::uris::Prefixes;
 use crate::capabilities::{Grants, Shared};
 use crate::config::PluginConfig;
 use crate::runtime::{Function, Program, Runner, Runtime};
+
+use crate::state::Installation;
+
+/// What a plugin is loaded into.
+pub(super) struct Surroundings {
+    pub runtime: Arc<Runtime>,
+    pub shared: Shared,
+    /// Empty without a config.
+    pub config_file: String,
+    /// The names of all the configured plugins.
+    pub names: Arc<[String]>,
+}
 
 pub struct Plugin {
     pub config: Arc<PluginConfig>,
@@ -21,15 +34,20 @@ pub struct Plugin {
 }
 
 impl Plugin {
-    pub(super) async fn load(
-        config: Arc<PluginConfig>,
-        runtime: Arc<Runtime>,
-        shared: &Shared,
-    ) -> Result<Self> {
-        let grants = Grants::open(&config, shared)?;
-        let program = Program::open(runtime, &config.source).await?;
-        let summary = program.summary(|| Grants::none(&config, shared)).await?;
+    pub(super) async fn load(config: Arc<PluginConfig>, around: &Surroundings) -> Result<Self> {
+        let program = Program::open(around.runtime.clone(), &config.source, config.limits).await?;
+        let summary = program.summary(|| Grants::none(&config, &around.shared)).await?;
         let description = summary.description;
+        let installation = Installation {
+            name: config.name.clone(),
+            own_name: description.name,
+            source: config.source.to_string(),
+            digest: program.digest.clone(),
+            config: around.config_file.clone(),
+            names_in_config: around.names.clone(),
+        };
+        let settings = settings::resolve(&config, &description.settings)?;
+        let grants = Grants::open(&config, &around.shared, settings, installation)?;
         summary.left_out.iter().for_each(|why| warn(&config, why));
         for (interface, is_needed) in [
             ("tools", description.tools.len() > summary.functions.len()),
@@ -52,7 +70,7 @@ impl Plugin {
         }
         Ok(Self {
             definitions: Arc::new(Definitions::new(&config, &grants, description.tools, description.prompts)),
-            runner: Runner::new(program, grants),
+            runner: Runner::new(program, grants, config.instance),
             functions: summary.functions,
             config,
             prefixes,

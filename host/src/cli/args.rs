@@ -58,7 +58,7 @@ pub enum Command {
         query: Query,
     },
     #[command(name = COMPILE_COMMAND, hide = true)]
-    Compile { engine: String, output: PathBuf },
+    Compile { engine: String, output: PathBuf, seconds: u64, memory: u64 },
 }
 
 /// The options of a command that makes one request.
@@ -89,4 +89,7 @@ pub struct Plugins {
     /// Let SOURCE send HTTP requests to [scheme://]host[:port]
     #[arg(long, value_name = "HOST", requires = "source")]
     pub net: Vec<HostPattern>,
+    /// Give SOURCE a durable store
+    #[arg(long, requires = "source")]
+    pub store: bool,
 }

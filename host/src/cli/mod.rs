@@ -48,24 +48,32 @@ pub fn main() -> ExitCode {
 }
 
 fn run(command: Command) -> Result<Exit> {
-    if let Command::Compile { engine, output } = &command {
-        return runtime::compile_in_this_process(engine, output).map(|()| Exit::Success);
+    if let Command::Compile { engine, output, seconds, memory } = &command {
+        return runtime::compile_in_this_process(engine, output, *seconds, *memory).map(|()| Exit::Success);
     }
     let _log = setup::log(matches!(command, Command::Serve { .. }))?;
     setup::raise_descriptor_limit();
+    let (source, plugins) = match &command {
+        Command::Serve { source, plugins } => (source, plugins),
+        Command::List(query)
+        | Command::Call { query, .. }
+        | Command::Read { query, .. }
+        | Command::Prompt { query, .. } => (&query.source, &query.plugins),
+        Command::Compile { .. } => unreachable!("it has returned above"),
+    };
+    let gate = open_gate(source.as_deref(), plugins)?;
     let tokio = tokio::runtime::Builder::new_multi_thread().enable_all().build()?;
     let exit = tokio.block_on(async {
         match command {
-            Command::Serve { source, plugins } => serve(open_gate(source.as_deref(), &plugins)?).await,
-            Command::List(options) => Query::new(&options)?.list().await,
+            Command::List(options) => Query::new(gate, &options).list().await,
             Command::Call { tool, arguments, query } => {
-                Query::new(&query)?.call(&tool, arguments.as_deref()).await
+                Query::new(gate, &query).call(&tool, arguments.as_deref()).await
             }
-            Command::Read { uri, query } => Query::new(&query)?.read(&uri).await,
+            Command::Read { uri, query } => Query::new(gate, &query).read(&uri).await,
             Command::Prompt { name, arguments, query } => {
-                Query::new(&query)?.prompt(&name, arguments.as_deref()).await
+                Query::new(gate, &query).prompt(&name, arguments.as_deref()).await
             }
-            Command::Compile { .. } => unreachable!("it needs no runtime, and has returned above"),
+            _ => serve(gate).await,
         }
     });
     // A thread may be stuck reading a terminal or a slow disk.

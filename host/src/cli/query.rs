@@ -2,6 +2,8 @@
 
 use std::io::{IsTerminal, Write};
 
+use std::sync::Arc;
+
 use anyhow::{Context, Result};
 use rmcp::model::{CallToolResult, ContentBlock, JsonObject};
 use serde::Serialize;
@@ -13,18 +15,18 @@ use crate::gate::{Caller, Gate, Request};
 use crate::text;
 
 pub struct Query {
-    gate: std::sync::Arc<Gate>,
+    gate: Arc<Gate>,
     request: Request,
     json: bool,
 }
 
 impl Query {
-    pub fn new(options: &args::Query) -> Result<Self> {
-        Ok(Self {
-            gate: super::open_gate(options.source.as_deref(), &options.plugins)?,
+    pub fn new(gate: Arc<Gate>, options: &args::Query) -> Self {
+        Self {
+            gate,
             request: Request::new(Caller::local("corral", env!("CARGO_PKG_VERSION"))),
             json: options.json,
-        })
+        }
     }
 
     pub async fn list(&self) -> Result<Exit> {

@@ -46,6 +46,7 @@ pub fn config(source: Option<&str>, options: &Plugins, home: &Home) -> Result<Co
         }
     }
     plugin.allow.hosts.extend(options.net.iter().cloned().map(Into::into));
+    plugin.allow.store = options.store;
     config.add(plugin)?;
     config.other_configs.extend(config_from_env().map(std::path::absolute).transpose()?);
     Ok(config)

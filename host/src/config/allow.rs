@@ -18,6 +18,8 @@ pub struct Allow {
     pub hosts: Vec<HostGrant>,
     /// Variables of the host's environment that the plugin sees.
     pub env: Vec<String>,
+    /// Whether the plugin has a durable store.
+    pub store: bool,
     /// Patterns of files to hide, beside credentials.
     pub hide: Vec<String>,
     /// Patterns of hidden files to show.
@@ -76,6 +78,7 @@ pub struct AllowTable {
     net: Vec<ShortOrLong<HostPattern, HostGrant>>,
     tcp: Vec<ShortOrLong<TcpPattern, TcpTable>>,
     env: Vec<String>,
+    store: bool,
 }
 
 #[derive(Deserialize)]
@@ -152,6 +155,7 @@ impl AllowTable {
             folders: reads.chain(writes).collect::<Result<_>>()?,
             hosts: net.chain(tcp).collect(),
             env: self.env,
+            store: self.store,
             hide: patterns(self.hide),
             unhide: patterns(self.unhide),
             unprotect: patterns(self.unprotect),

@@ -116,6 +116,10 @@ impl HostPattern {
         }
     }
 
+    pub(crate) fn is_any_host(&self) -> bool {
+        self.hosts == Hosts::Any
+    }
+
     /// The one host that it names, if it has no wildcard there.
     pub(crate) fn literal_host(&self) -> Option<&Host> {
         match &self.hosts {
@@ -151,6 +155,18 @@ impl TryFrom<String> for HostPattern {
 /// One spelling for each host: lower case, punycode, dotted decimal and no final dot.
 pub fn parse_host(text: &str) -> Option<Host> {
     Host::parse(text.strip_suffix('.').unwrap_or(text)).ok()
+}
+
+pub fn is_localhost(name: &str) -> bool {
+    name.trim_end_matches('.').rsplit('.').next() == Some("localhost")
+}
+
+pub fn is_loopback(host: &Host) -> bool {
+    match host {
+        Host::Domain(name) => is_localhost(name),
+        Host::Ipv4(address) => address.is_loopback(),
+        Host::Ipv6(address) => address.to_canonical().is_loopback(),
+    }
 }
 
 #[cfg(test)]

@@ -22,12 +22,18 @@ pub struct Limits {
     pub output: u64,
     /// Written to granted folders per call.
     pub disk: u64,
+    /// Kept in the store, per user.
+    pub store: u64,
     /// HTTP requests and TCP connections per call.
     pub requests: u64,
     /// Sent and received over the network per call.
     pub transfer: u64,
     /// Calls at once. More wait their turn.
     pub concurrency: u32,
+    /// Time to compile the component, once.
+    pub compile_timeout: Duration,
+    /// Memory to compile the component, once.
+    pub compile_memory: u64,
 }
 
 impl Default for Limits {
@@ -38,9 +44,12 @@ impl Default for Limits {
             memory: 256 << 20,
             output: 8 << 20,
             disk: 256 << 20,
+            store: 64 << 20,
             requests: 100,
             transfer: 256 << 20,
             concurrency: 16,
+            compile_timeout: Duration::from_mins(5),
+            compile_memory: 4 << 30,
         }
     }
 }
@@ -53,9 +62,12 @@ pub struct LimitsTable {
     memory: Option<Size>,
     output: Option<Size>,
     disk: Option<Size>,
+    store: Option<Size>,
     requests: Option<NonZeroU64>,
     transfer: Option<Size>,
     concurrency: Option<Concurrency>,
+    compile_timeout: Option<Timeout>,
+    compile_memory: Option<Size>,
 }
 
 impl LimitsTable {
@@ -67,9 +79,12 @@ impl LimitsTable {
             memory: size(self.memory, base.memory),
             output: size(self.output, base.output),
             disk: size(self.disk, base.disk),
+            store: size(self.store, base.store),
             requests: self.requests.map_or(base.requests, NonZeroU64::get),
             transfer: size(self.transfer, base.transfer),
             concurrency: self.concurrency.map_or(base.concurrency, |calls| calls.0),
+            compile_timeout: self.compile_timeout.map_or(base.compile_timeout, |timeout| timeout.0),
+            compile_memory: size(self.compile_memory, base.compile_memory),
         }
     }
 }

@@ -5,6 +5,7 @@ mod destination;
 mod limits;
 mod paths;
 mod plugin;
+mod secret;
 mod syntax;
 
 use std::collections::BTreeMap;
@@ -14,11 +15,12 @@ use anyhow::{Context, Result, ensure};
 use serde::Deserialize;
 
 pub use allow::{Allow, Folder, HostGrant};
-pub(crate) use destination::parse_host;
 pub use destination::{Destination, HostPattern, Scheme};
+pub(crate) use destination::{is_localhost, is_loopback, parse_host};
 pub use limits::Limits;
 pub(crate) use limits::MOST_INSTANCES;
-pub use plugin::PluginConfig;
+pub use plugin::{Instancing, PluginConfig};
+pub use secret::{Secret, SecretOrigin, SecretUse};
 
 use limits::{LimitsTable, Size};
 use plugin::{Name, PluginTable};

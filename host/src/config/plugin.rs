@@ -1,13 +1,15 @@
 //! One `[plugins.NAME]` table.
 
+use std::collections::BTreeMap;
 use std::path::Path;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use serde::Deserialize;
 
 use super::allow::{Allow, AllowTable};
 use super::limits::{Limits, LimitsTable};
 use super::paths;
+use super::secret::{Secret, SecretOrigin, SecretTable};
 use crate::source::Source;
 
 /// One installed plugin.
@@ -21,10 +23,27 @@ pub struct PluginConfig {
     pub prefix: String,
     /// Patterns of the tools to expose.
     pub tools: Vec<String>,
+    /// Whether an instance outlives its call.
+    pub instance: Instancing,
+    /// The operator's values for the settings that it declares.
+    pub settings: BTreeMap<String, serde_json::Value>,
+    /// The credentials that the host holds for it.
+    pub secrets: Vec<Secret>,
     /// What it may reach.
     pub allow: Allow,
     /// How much it may use.
     pub limits: Limits,
+}
+
+/// How long an instance lives.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Instancing {
+    /// For one call.
+    #[default]
+    Fresh,
+    /// For all the calls of one user, which it takes in turn.
+    Reuse,
 }
 
 impl PluginConfig {
@@ -45,6 +64,9 @@ impl PluginConfig {
             source,
             prefix: name.to_owned(),
             tools: vec!["*".into()],
+            instance: Instancing::Fresh,
+            settings: BTreeMap::new(),
+            secrets: Vec::new(),
             allow: Allow::default(),
             limits,
         }
@@ -66,6 +88,12 @@ pub struct PluginTable {
     prefix: Option<String>,
     tools: Option<Vec<String>>,
     #[serde(default)]
+    instance: Instancing,
+    #[serde(default)]
+    settings: toml::Table,
+    #[serde(default)]
+    secrets: BTreeMap<String, SecretTable>,
+    #[serde(default)]
     allow: AllowTable,
     #[serde(default)]
     limits: LimitsTable,
@@ -77,12 +105,38 @@ impl PluginTable {
         if let Some(prefix) = self.prefix.as_ref().filter(|prefix| !prefix.is_empty()) {
             Name::try_from(prefix.clone()).map_err(|why| anyhow::anyhow!("`prefix`: {why}"))?;
         }
+        let allow = self.allow.resolve(base)?;
+        let mut secrets = Vec::new();
+        for (name, table) in self.secrets {
+            let secret = table.resolve(&name, base).with_context(|| format!("the secret `{name}`"))?;
+            ensure!(
+                !matches!(&secret.origin, SecretOrigin::Env(variable) if allow.env.contains(variable)),
+                "`env` under `allow` would show the plugin its secret `{name}`; remove it there, or use `expose`",
+            );
+            secrets.push(secret);
+        }
         Ok(PluginConfig {
+            instance: self.instance,
+            settings: self.settings.into_iter().map(|(key, value)| (key, to_json(value))).collect(),
+            secrets,
             prefix: self.prefix.unwrap_or(defaults.prefix),
             tools: self.tools.unwrap_or(defaults.tools),
-            allow: self.allow.resolve(base)?,
+            allow,
             ..defaults
         })
+    }
+}
+
+/// JSON has no dates, so a TOML date becomes its text.
+fn to_json(value: toml::Value) -> serde_json::Value {
+    match value {
+        toml::Value::String(text) => text.into(),
+        toml::Value::Integer(number) => number.into(),
+        toml::Value::Float(number) => number.into(),
+        toml::Value::Boolean(flag) => flag.into(),
+        toml::Value::Datetime(date) => date.to_string().into(),
+        toml::Value::Array(items) => items.into_iter().map(to_json).collect(),
+        toml::Value::Table(table) => table.into_iter().map(|(key, value)| (key, to_json(value))).collect(),
     }
 }
 

@@ -29,12 +29,12 @@ impl Gate {
         let params = (request.context(), prompt.name.clone(), checked(&prompt.definition, arguments)?);
         let returned =
             plugin.runner.call(request.call(Access::READ_ONLY), &exports::GET_PROMPT, params).await;
-        let result = match request.settle(returned)? {
+        let result = match request.settle(plugin, returned)? {
             PromptOutcome::Complete(result) => result,
             PromptOutcome::InputRequired(asked) => return Err(unanswerable(&asked)),
         };
         self.check_embedded(plugin, result.messages.iter().map(|message| &message.content)).await?;
-        request.within_limit(plugin, convert(result).map_err(|why| broke_contract(plugin, why))?)
+        request.release(plugin, convert(result).map_err(|why| broke_contract(plugin, why))?)
     }
 }
 

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use serde::Serialize;
+use serde::de::DeserializeOwned;
 
 use crate::capabilities::{Access, Activity, Denial};
 use crate::catalog::Plugin;
@@ -15,7 +16,7 @@ use crate::text;
 #[derive(Clone, Debug)]
 pub struct Caller {
     /// `local` without authentication.
-    pub user: String,
+    pub user: Arc<str>,
     /// The name that the client gave for itself.
     pub client: String,
     /// The version that the client gave for itself.
@@ -45,7 +46,7 @@ impl Request {
 
     pub(super) fn context(&self) -> contract::Context {
         contract::Context {
-            user: self.caller.user.clone(),
+            user: self.caller.user.to_string(),
             client: self.caller.client.clone(),
             client_version: self.caller.client_version.clone(),
             scopes: Vec::new(),
@@ -57,11 +58,15 @@ impl Request {
     }
 
     pub(super) fn call(&self, access: Access) -> Call {
-        Call { access, activity: self.activity.clone() }
+        Call { user: self.caller.user.clone(), access, activity: self.activity.clone() }
     }
 
     /// What a handler returned, with any failure explained by what the host refused it.
-    pub(super) fn settle<T>(&self, returned: Result<Result<T, Failure>, Error>) -> Result<T, Error> {
+    pub(super) fn settle<T>(
+        &self,
+        plugin: &Plugin,
+        returned: Result<Result<T, Failure>, Error>,
+    ) -> Result<T, Error> {
         let bounded = |kind, message: String| Error::new(kind, text::clipped(&message, 16 << 10));
         let failed = |failure| match failure {
             Failure::NotFound(message) => bounded(ErrorKind::NotFound, message),
@@ -69,7 +74,18 @@ impl Request {
             Failure::Failed(message) => bounded(ErrorKind::Failed, message),
             Failure::MissingCapability(kind) => cannot_ask(kind),
         };
-        returned.and_then(|returned| returned.map_err(failed)).map_err(|error| self.activity.explain(error))
+        returned
+            .and_then(|returned| returned.map_err(failed))
+            .map_err(|error| self.activity.explain(masked(plugin, error)))
+    }
+
+    /// Makes a reply fit to leave: within the limit, and with no secret in it.
+    pub(super) fn release<T: Serialize + DeserializeOwned>(
+        &self,
+        plugin: &Plugin,
+        reply: T,
+    ) -> Result<T, Error> {
+        without_secrets(plugin, self.within_limit(plugin, reply)?)
     }
 
     /// Holds a reply to the plugin's `output` limit.
@@ -93,6 +109,25 @@ impl Request {
     }
 }
 
+pub(super) fn without_secrets<T: Serialize + DeserializeOwned>(
+    plugin: &Plugin,
+    reply: T,
+) -> Result<T, Error> {
+    let secrets = &plugin.runner.grants.secrets;
+    if secrets.is_empty() {
+        return Ok(reply);
+    }
+    let masked = serde_json::to_value(reply).and_then(|mut value| {
+        secrets.mask.json(&mut value);
+        serde_json::from_value(value)
+    });
+    masked.map_err(|_| broke_contract(plugin, "it holds a secret"))
+}
+
+fn masked(plugin: &Plugin, error: Error) -> Error {
+    Error { message: plugin.runner.grants.secrets.mask.text(error.message), ..error }
+}
+
 pub(super) fn cannot_ask(kind: InputKind) -> Error {
     let what = match kind {
         InputKind::Form => "ask the user to fill in a form",
@@ -114,6 +149,7 @@ pub(super) fn unanswerable(asked: &contract::InputRequired) -> Error {
 pub(super) fn broke_contract(plugin: &Plugin, why: impl std::fmt::Display) -> Error {
     let message =
         format!("The plugin `{}` gave an invalid reply: {why}. Only its author can fix this.", plugin.name());
-    tracing::warn!("{}", text::one_line(&message));
-    Error::failed(message)
+    let error = masked(plugin, Error::failed(message));
+    tracing::warn!("{}", text::one_line(&error.message));
+    error
 }

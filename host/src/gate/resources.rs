@@ -10,7 +10,7 @@ use rmcp::model::{self as mcp, ListResourcesResult, ReadResourceResult};
 use serde::{Deserialize, Serialize};
 
 use super::Gate;
-use super::request::{Request, broke_contract, unanswerable};
+use super::request::{Request, broke_contract, unanswerable, without_secrets};
 use crate::capabilities::Access;
 use crate::catalog::{Owners, Plugin, content, uris};
 use crate::contract::resources::{ReadOutcome, ReadRequest, ReadResult};
@@ -162,12 +162,12 @@ impl Gate {
         );
         let returned =
             plugin.runner.call(request.call(Access::READ_ONLY), &exports::READ_RESOURCE, params).await;
-        let result = match request.settle(returned)? {
+        let result = match request.settle(plugin, returned)? {
             ReadOutcome::Complete(result) => result,
             ReadOutcome::InputRequired(asked) => return Err(unanswerable(&asked)),
         };
         check_uris(&owners, plugin, result.contents.iter().map(|contents| contents.uri.as_str()))?;
-        request.within_limit(plugin, convert(result).map_err(|why| broke_contract(plugin, why))?)
+        request.release(plugin, convert(result).map_err(|why| broke_contract(plugin, why))?)
     }
 
     /// Refuses content that passes itself off as another plugin's resource.
@@ -211,14 +211,14 @@ async fn list_page(
     let params = (request.context(), cursor);
     let returned =
         plugin.runner.call(request.call(Access::READ_ONLY), &exports::LIST_RESOURCES, params).await;
-    let page = request.settle(returned)?;
+    let page = request.settle(plugin, returned)?;
     let own = page.items.into_iter().filter(|item| owners.is_owner(plugin, &item.uri));
     let items: Vec<_> =
         own.map(content::resource).collect::<Result<_, _>>().map_err(|why| broke_contract(plugin, why))?;
     for part in items.chunks(PAGE) {
         request.within_limit(plugin, (part, &page.next_cursor))?;
     }
-    Ok(Page { items, next: page.next_cursor, cache: page.cache })
+    Ok(Page { items: without_secrets(plugin, items)?, next: page.next_cursor, cache: page.cache })
 }
 
 fn stricter(a: Option<CacheHint>, b: Option<CacheHint>) -> Option<CacheHint> {

@@ -48,7 +48,7 @@ impl Gate {
             }
         };
         // What a tool does not find is for the model to read, and is no missing tool.
-        let outcome = request.settle(returned).map_err(|error| match error.kind {
+        let outcome = request.settle(plugin, returned).map_err(|error| match error.kind {
             ErrorKind::NotFound => Error::failed(error.message),
             _ => error,
         })?;
@@ -61,7 +61,7 @@ impl Gate {
         if let Some(refusals) = request.activity.refusals().filter(|_| result.is_error == Some(true)) {
             result.content.push(ContentBlock::text(refusals.message));
         }
-        request.within_limit(plugin, result)
+        request.release(plugin, result)
     }
 }
 

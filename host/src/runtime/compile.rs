@@ -3,7 +3,6 @@
 use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
-use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, bail};
 use tokio::io::AsyncWriteExt;
@@ -11,13 +10,11 @@ use tokio::sync::Semaphore;
 use wasmtime::Engine;
 
 use super::engine;
+use crate::config::Limits;
 use crate::{home, text};
 
-/// The first argument of the child. The second is the engine's key, and the third the file to write.
+/// The first argument of the child. Those after it are the arguments of [`compile_in_this_process`].
 pub const COMPILE_COMMAND: &str = "__compile";
-
-const LONGEST: Duration = Duration::from_mins(5);
-const MOST_MEMORY_GIB: u64 = 4;
 
 pub struct Compiler {
     program: PathBuf,
@@ -30,10 +27,19 @@ impl Compiler {
         Self { program, running: Semaphore::new(2) }
     }
 
-    pub async fn compile(&self, component: &[u8], engine_key: &str, output: &Path) -> Result<()> {
+    pub async fn compile(
+        &self,
+        component: &[u8],
+        engine_key: &str,
+        output: &Path,
+        limits: &Limits,
+    ) -> Result<()> {
         let _turn = self.running.acquire().await?;
         let mut child = tokio::process::Command::new(&self.program)
             .args([COMPILE_COMMAND.as_ref(), engine_key.as_ref(), output.as_os_str()])
+            .args(
+                [limits.compile_timeout.as_secs() + 1, limits.compile_memory].map(|limit| limit.to_string()),
+            )
             .env("RUST_BACKTRACE", "0")
             .stdin(Stdio::piped())
             .stdout(Stdio::null())
@@ -48,21 +54,27 @@ impl Compiler {
             drop(input);
             child.wait_with_output().await
         };
-        let too_long = |_| anyhow!("compiling took over {}", humantime::format_duration(LONGEST));
-        let finished = tokio::time::timeout(LONGEST, finished).await.map_err(too_long)??;
+        let longest = humantime::format_duration(limits.compile_timeout);
+        let too_long = |_| {
+            anyhow!("compiling reached its `compile_timeout` limit of {longest}; raise that under `limits`")
+        };
+        let finished = tokio::time::timeout(limits.compile_timeout, finished).await.map_err(too_long)??;
         let said = String::from_utf8_lossy(&finished.stderr);
         match finished.status.code() {
             Some(0) => Ok(()),
-            Some(_) => bail!("{}", text::clipped(said.trim().trim_start_matches("error: "), 1000)),
-            None => bail!("the compiler was stopped ({}); it may use {MOST_MEMORY_GIB} GiB", finished.status),
+            Some(2) => bail!("{}", text::clipped(said.trim().trim_start_matches("error: "), 1000)),
+            _ => bail!(
+                "the compiler was stopped ({}), most likely by its `compile_memory` limit of {}; raise that under `limits`",
+                finished.status,
+                bytesize::ByteSize(limits.compile_memory),
+            ),
         }
     }
 }
 
 /// The child's whole job: it limits itself, then compiles its standard input into `output`.
-pub fn compile_in_this_process(engine_key: &str, output: &Path) -> Result<()> {
-    #[cfg(unix)]
-    limit_this_process()?;
+pub fn compile_in_this_process(engine_key: &str, output: &Path, seconds: u64, memory: u64) -> Result<()> {
+    limit_this_process(seconds, memory)?;
     let mut component = Vec::new();
     std::io::stdin().read_to_end(&mut component)?;
     let engines = [engine::config(), engine::without_pool()].map(|config| Engine::new(&config));
@@ -72,14 +84,19 @@ pub fn compile_in_this_process(engine_key: &str, output: &Path) -> Result<()> {
     home::write_private(output, &code.context("it is not a component that Corral can run")?)
 }
 
+#[cfg(not(unix))]
+fn limit_this_process(_seconds: u64, _memory: u64) -> Result<()> {
+    Ok(())
+}
+
 #[cfg(unix)]
-fn limit_this_process() -> Result<()> {
+fn limit_this_process(seconds: u64, memory: u64) -> Result<()> {
     use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
     // The limit on CPU time also ends a child whose parent was killed.
     let cores = std::thread::available_parallelism()?.get() as u64;
-    let limits = [(Resource::Cpu, LONGEST.as_secs() * cores), (Resource::Core, 0)];
+    let limits = [(Resource::Cpu, seconds * cores), (Resource::Core, 0)];
     // Only Linux counts mapped memory as data.
-    let memory = cfg!(target_os = "linux").then_some((Resource::Data, MOST_MEMORY_GIB << 30));
+    let memory = cfg!(target_os = "linux").then_some((Resource::Data, memory));
     for (resource, most) in limits.into_iter().chain(memory) {
         let most = Some(getrlimit(resource).current.map_or(most, |current| current.min(most)));
         setrlimit(resource, Rlimit { current: most, maximum: most })?;

@@ -50,10 +50,16 @@ pub struct Instance {
 }
 
 impl Instance {
-    pub fn new(code: &Code, grants: Arc<Grants>, share: Share, slot: OwnedSemaphorePermit) -> Self {
+    pub fn new(
+        code: &Code,
+        grants: Arc<Grants>,
+        user: Arc<str>,
+        share: Share,
+        slot: OwnedSemaphorePermit,
+    ) -> Self {
         // Room for the largest reply, and for the largest argument to be passed on to the host.
         let largest_copy = grants.limits.output.saturating_mul(2).saturating_add(16 << 20);
-        let sandbox = Sandbox::new(grants);
+        let sandbox = Sandbox::new(grants, user);
         let limiter = Limiter::new(sandbox.scope().clone(), share);
         let mut store = Store::new(code.pre.engine(), State { sandbox, limiter });
         store.limiter_async(|state| &mut state.limiter);

@@ -8,6 +8,7 @@ use std::sync::Arc;
 
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
+use super::reuse::Idle;
 use crate::capabilities::{Denial, Scope};
 
 const UNIT: u64 = 64 << 10;
@@ -20,13 +21,14 @@ pub struct Budget {
     half: u32,
     as_needed: Arc<Semaphore>,
     in_full: Arc<Semaphore>,
+    idle: Arc<Idle>,
 }
 
 impl Budget {
-    pub fn new(bytes: u64) -> Self {
+    pub fn new(bytes: u64, idle: Arc<Idle>) -> Self {
         let half = units(bytes / 2);
         let semaphore = || Arc::new(Semaphore::new(half as usize));
-        Self { half, as_needed: semaphore(), in_full: semaphore() }
+        Self { half, as_needed: semaphore(), in_full: semaphore(), idle }
     }
 }
 
@@ -79,17 +81,16 @@ impl Limiter {
             let own = as_needed.clone().acquire_many_owned(step).await?;
             wasmtime::error::Ok([own, budget.as_needed.clone().acquire_many_owned(step).await?])
         };
-        tokio::select! {
-            biased;
-            permits = tokio::task::unconstrained(as_needed) => {
-                self.held.extend(permits?);
-                self.covered += step;
+        let either = async {
+            tokio::select! {
+                biased;
+                permits = as_needed => wasmtime::error::Ok((Vec::from(permits?), step)),
+                permit = budget.in_full.clone().acquire_many_owned(rest.min(budget.half)) => Ok((vec![permit?], rest)),
             }
-            permit = budget.in_full.clone().acquire_many_owned(rest.min(budget.half)) => {
-                self.held.push(permit?);
-                self.covered += rest;
-            }
-        }
+        };
+        let (permits, covered) = budget.idle.make(either).await?;
+        self.held.extend(permits);
+        self.covered += covered;
         Ok(())
     }
 }

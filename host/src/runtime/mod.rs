@@ -8,6 +8,7 @@ mod instance;
 mod memory;
 mod plain;
 mod program;
+mod reuse;
 mod runner;
 mod threads;
 
@@ -32,24 +33,30 @@ use engine::Machine;
 pub struct Runtime {
     cache: Cache,
     compiler: compile::Compiler,
-    /// Built on first use: answering the handshake and listing tools need none.
+    /// Built on a thread of its own, while the client shakes hands and descriptions load.
     machine: OnceLock<Result<Machine, String>>,
     instances: Arc<Semaphore>,
     budget: Arc<memory::Budget>,
+    idle: Arc<reuse::Idle>,
     threads: threads::Threads,
 }
 
 impl Runtime {
     /// `compiler` is a program that passes [`COMPILE_COMMAND`] to [`compile_in_this_process`].
-    pub fn new(home: &Home, compiler: PathBuf, memory_budget: u64) -> Result<Self> {
-        Ok(Self {
+    pub fn new(home: &Home, compiler: PathBuf, memory_budget: u64) -> Result<Arc<Self>> {
+        let idle = Arc::<reuse::Idle>::default();
+        let runtime = Arc::new(Self {
             cache: Cache::open(&home.cache)?,
             compiler: compile::Compiler::new(compiler),
             machine: OnceLock::new(),
             instances: Arc::new(Semaphore::new(MOST_INSTANCES as usize)),
-            budget: Arc::new(memory::Budget::new(memory_budget)),
+            budget: Arc::new(memory::Budget::new(memory_budget, idle.clone())),
+            idle,
             threads: threads::Threads::new()?,
-        })
+        });
+        let starting = runtime.clone();
+        std::thread::Builder::new().spawn(move || drop(starting.machine()))?;
+        Ok(runtime)
     }
 
     fn machine(&self) -> Result<&Machine> {

@@ -11,6 +11,7 @@ use super::code::{self, Code, exports};
 use super::runner::{Call, Runner};
 use super::{Runtime, plain};
 use crate::capabilities::{Access, Grants};
+use crate::config::{Instancing, Limits};
 use crate::contract::Description;
 use crate::source::{self, Source};
 
@@ -31,12 +32,13 @@ pub struct Program {
     /// The SHA-256 of its component.
     pub digest: String,
     source: Source,
+    limits: Limits,
     code: OnceCell<Result<Code, String>>,
 }
 
 impl Program {
     /// Finds the component at `source`. Only a new or changed file is read.
-    pub async fn open(runtime: Arc<Runtime>, source: &Source) -> Result<Arc<Self>> {
+    pub async fn open(runtime: Arc<Runtime>, source: &Source, limits: Limits) -> Result<Arc<Self>> {
         let stamp = source.stamp();
         let known = stamp.as_deref().map(|stamp| runtime.cache.digest(stamp));
         let digest = match known.as_ref().and_then(|known| known.read()) {
@@ -53,7 +55,7 @@ impl Program {
                 tokio::task::spawn_blocking(hash).await??
             }
         };
-        Ok(Arc::new(Self { runtime, digest, source: source.clone(), code: OnceCell::new() }))
+        Ok(Arc::new(Self { runtime, digest, source: source.clone(), limits, code: OnceCell::new() }))
     }
 
     /// Its summary, from the cache or by running `describe` under `no_grants`.
@@ -68,8 +70,8 @@ impl Program {
         let summary = if interfaces.is_empty() {
             plain::summarize(component)?
         } else {
-            let call = Call { access: Access::default(), activity: Arc::default() };
-            let runner = Runner::new(self.clone(), no_grants());
+            let call = Call { user: "".into(), access: Access::default(), activity: Arc::default() };
+            let runner = Runner::new(self.clone(), no_grants(), Instancing::Fresh);
             let description = runner.call(call, &exports::DESCRIBE, ()).await.context("`describe` failed")?;
             Summary { description, interfaces, functions: Vec::new(), left_out: Vec::new() }
         };
@@ -96,7 +98,7 @@ impl Program {
                 let bytes = self.source.read()?;
                 ensure!(source::digest(&bytes) == self.digest, "the file changed after it was loaded");
                 tracing::debug!("compiling {}", self.source);
-                self.runtime.compiler.compile(&bytes, &machine.key, &file).await?;
+                self.runtime.compiler.compile(&bytes, &machine.key, &file, &self.limits).await?;
                 map()?
             }
         };

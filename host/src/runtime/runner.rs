@@ -14,7 +14,9 @@ use super::instance::{self, Instance, State};
 use super::memory::Share;
 use super::plain::{self, Function};
 use super::program::Program;
+use super::reuse::Seats;
 use crate::capabilities::{Access, Activity, Denial, Grants};
+use crate::config::Instancing;
 use crate::contract::tools::ToolResult;
 use crate::error::{Error, ErrorKind};
 use crate::text;
@@ -24,6 +26,7 @@ const GRACE: Duration = Duration::from_secs(1);
 
 /// What one call may do, and where its doings are recorded.
 pub struct Call {
+    pub user: Arc<str>,
     pub access: Access,
     pub activity: Arc<Activity>,
 }
@@ -69,11 +72,14 @@ pub struct Runner {
     pub grants: Arc<Grants>,
     turns: Semaphore,
     share: Share,
+    /// None when every call gets a fresh instance.
+    seats: Option<Seats>,
 }
 
 impl Runner {
-    pub fn new(program: Arc<Program>, grants: Grants) -> Arc<Self> {
+    pub fn new(program: Arc<Program>, grants: Grants, instancing: Instancing) -> Arc<Self> {
         Arc::new(Self {
+            seats: (instancing == Instancing::Reuse).then(Seats::default),
             turns: Semaphore::new(grants.limits.concurrency as usize),
             share: Share::of(program.runtime.budget.clone()),
             grants: Arc::new(grants),
@@ -107,8 +113,8 @@ impl Runner {
         let deadline = Instant::now() + self.grants.limits.timeout;
         let activity = call.activity.clone();
         let work = Box::pin(self.clone().run_until(deadline, call, job));
-        let may_block = !self.grants.folders.is_empty();
-        match self.program.runtime.threads.run(work, may_block, deadline + GRACE).await {
+
+        match self.program.runtime.threads.run(work, self.grants.may_block(), deadline + GRACE).await {
             Some(done) => done,
             None if Instant::now() >= deadline => Err(self.time_out(&activity)),
             None => Err(Error::failed("Corral failed while it ran this call. Other calls are not affected.")),
@@ -130,12 +136,25 @@ impl Runner {
         job: J,
     ) -> Result<J::Output, Error> {
         let (runtime, code) = (&self.program.runtime, self.code().await?);
-        let admitted =
-            async { (self.turns.acquire().await, runtime.instances.clone().acquire_owned().await) };
-        let Ok((Ok(_turn), Ok(slot))) = timeout_at(deadline, admitted).await else {
+        let admitted = async {
+            // The seat comes first, so that one user's queue does not take up every turn.
+            let mut seat = match &self.seats {
+                Some(seats) => Some(seats.take(&call.user, &runtime.idle).await),
+                None => None,
+            };
+            let turn = self.turns.acquire().await.ok()?;
+            let instance = match seat.as_mut().and_then(|seat| seat.take_instance()) {
+                Some(kept) => kept,
+                None => {
+                    let slot = runtime.idle.make(runtime.instances.clone().acquire_owned()).await.ok()?;
+                    Instance::new(code, self.grants.clone(), call.user.clone(), self.share.clone(), slot)
+                }
+            };
+            Some((seat, turn, instance))
+        };
+        let Ok(Some((seat, _turn, mut instance))) = timeout_at(deadline, admitted).await else {
             return Err(self.time_out(&call.activity));
         };
-        let mut instance = Instance::new(code, self.grants.clone(), self.share.clone(), slot);
         instance.scope().begin(call.access, call.activity.clone());
         let ended = {
             let mut running = std::pin::pin!(async {
@@ -157,6 +176,9 @@ impl Runner {
             Ok(Ok(output)) => {
                 if !printed.is_empty() {
                     tracing::debug!("plugin `{plugin}` printed: {}", text::one_line(&printed));
+                }
+                if let Some(seat) = seat.filter(|_| !call.activity.reached_limit()) {
+                    seat.give_back(instance, &runtime.idle);
                 }
                 Ok(output)
             }

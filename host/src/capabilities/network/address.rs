@@ -9,7 +9,7 @@ use url::Host;
 
 use super::config_key;
 use crate::capabilities::scope::Denial;
-use crate::config::{Destination, HostGrant};
+use crate::config::{Destination, HostGrant, is_localhost, is_loopback};
 
 /// IANA's special-purpose ranges, and the one address in public space that a cloud keeps for itself.
 static NOT_PUBLIC: LazyLock<Vec<IpNet>> = LazyLock::new(|| {
@@ -42,17 +42,6 @@ pub fn literal(host: &Host) -> Option<IpAddr> {
         Host::Ipv4(address) => Some((*address).into()),
         Host::Ipv6(address) => Some((*address).into()),
         Host::Domain(_) => None,
-    }
-}
-
-fn is_localhost(name: &str) -> bool {
-    name.trim_end_matches('.').rsplit('.').next() == Some("localhost")
-}
-
-pub fn is_loopback(host: &Host) -> bool {
-    match host {
-        Host::Domain(name) => is_localhost(name),
-        _ => literal(host).is_some_and(|address| address.to_canonical().is_loopback()),
     }
 }
 

@@ -13,7 +13,7 @@ use reqwest::{Certificate, Client, Request, Response};
 use url::Host;
 
 use super::address::{self, Reach};
-use crate::config::Destination;
+use crate::config::{Destination, is_loopback};
 
 /// `HTTPS_PROXY`, `HTTP_PROXY`, `ALL_PROXY` and `NO_PROXY`, as the client itself reads them.
 static PROXIES: LazyLock<Matcher> = LazyLock::new(Matcher::from_system);
@@ -56,7 +56,7 @@ impl Network {
             reach.check(address)?;
         }
         let origin = request.url().origin().ascii_serialization().parse()?;
-        let proxied = !address::is_loopback(&destination.host) && PROXIES.intercept(&origin).is_some();
+        let proxied = !is_loopback(&destination.host) && PROXIES.intercept(&origin).is_some();
         if let (true, Host::Domain(name)) = (proxied, &destination.host)
             && (!reach.private || reach.listener.is_some())
         {
@@ -74,8 +74,7 @@ impl Network {
         if let Some(pool) = pools.get(&direct) {
             return Ok(pool.clone());
         }
-        // It fails only if a program that embeds Corral has chosen a provider already.
-        _ = rustls::crypto::ring::default_provider().install_default();
+
         let mut builder = Client::builder()
             .redirect(reqwest::redirect::Policy::none())
             .pool_max_idle_per_host(32)

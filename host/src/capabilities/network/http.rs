@@ -1,12 +1,10 @@
 //! `wasi:http`: each request is checked, counted and then sent by the shared client.
 
-use std::pin::Pin;
 use std::sync::Arc;
-use std::task::{Context, Poll, ready};
 
-use bytes::Bytes;
-use http::{Method, Request, Response};
-use http_body::{Body, Frame, SizeHint};
+use http::header::{ACCEPT_ENCODING, CONTENT_ENCODING, RANGE};
+use http::{HeaderValue, Method, Request, Response};
+use http_body::Body;
 use http_body_util::BodyExt;
 use parking_lot::Mutex;
 use tokio::sync::OwnedSemaphorePermit;
@@ -14,8 +12,10 @@ use url::Url;
 use wasmtime_wasi_http::{Error, RequestOptions, WasiBody, WasiHttpHooks};
 
 use super::address::{Forbidden, Reach};
+use super::body::{Masked, Metered};
 use super::{grants_for, permit};
 use crate::capabilities::scope::{Allowance, Denial, Scope};
+use crate::capabilities::secrets::StreamMask;
 use crate::config::{Destination, Scheme, parse_host};
 use crate::text;
 
@@ -117,14 +117,20 @@ async fn send(
     request: Request<WasiBody>,
     admitted: Admitted,
 ) -> Result<Response<WasiBody>, Error> {
-    let Admitted { url, destination, reach, changes, open } = admitted;
+    let Admitted { mut url, destination, reach, changes, open } = admitted;
     let metered = |body, changes| Metered {
         body: Mutex::new(body),
         scope: scope.clone(),
         changes,
         _open: open.clone(),
     };
-    let (head, body) = request.into_parts();
+    let (mut head, body) = request.into_parts();
+    let has_secret = scope.grants.secrets.add_to(&destination, &mut url, &mut head.headers);
+    if has_secret {
+        // A reply that repeats the secret could hide it from the mask in pieces, or compressed.
+        head.headers.remove(RANGE);
+        head.headers.insert(ACCEPT_ENCODING, HeaderValue::from_static("identity"));
+    }
     let mut outgoing = reqwest::Request::new(head.method, url);
     *outgoing.headers_mut() = head.headers;
     if !body.is_end_stream() {
@@ -132,9 +138,30 @@ async fn send(
     }
     let response = scope.grants.network.send(outgoing, &destination, reach).await;
     let response = Response::from(response.map_err(|error| explain(&scope, &destination, &error))?);
-    Ok(response.map(|body| {
+    let response = response.map(|body| {
         metered(body.map_err(|_| Error::HttpResponseIncomplete).boxed_unsync(), false).boxed_unsync()
-    }))
+    });
+    if has_secret { masked(&scope, &destination, response) } else { Ok(response) }
+}
+
+fn masked(
+    scope: &Scope,
+    destination: &Destination,
+    response: Response<WasiBody>,
+) -> Result<Response<WasiBody>, Error> {
+    let (mut head, body) = response.into_parts();
+    if head.headers.get_all(CONTENT_ENCODING).iter().any(|coding| coding != "identity") {
+        scope.deny(Denial::of(format!("a compressed reply from {destination}, which could hide a secret")));
+        return Err(Error::HttpResponseContentCoding(None));
+    }
+    let mask = &scope.grants.secrets.mask;
+    for value in head.headers.values_mut() {
+        let mut bytes = value.as_bytes().to_vec();
+        if mask.apply(&mut bytes) {
+            *value = HeaderValue::from_bytes(&bytes).or(Err(Error::HttpProtocolError))?;
+        }
+    }
+    Ok(Response::from_parts(head, Masked { body, mask: Some(StreamMask::new(mask.clone())) }.boxed_unsync()))
 }
 
 /// Tells the operator why a request failed, and picks the nearest error for the guest.
@@ -144,7 +171,7 @@ fn explain(scope: &Scope, destination: &Destination, error: &anyhow::Error) -> E
         return Error::DestinationIpProhibited;
     }
     // Only the last cause is shown: the first repeats the URL, with its query.
-    let cause = error.root_cause().to_string();
+    let cause = scope.grants.secrets.mask.text(error.root_cause().to_string());
     let plugin = &scope.grants.plugin;
     if cause.contains("certificate") {
         tracing::warn!(
@@ -163,45 +190,5 @@ fn explain(scope: &Scope, destination: &Destination, error: &anyhow::Error) -> E
         }
         _ if error.downcast_ref().is_some_and(reqwest::Error::is_connect) => Error::DestinationUnavailable,
         _ => Error::HttpProtocolError,
-    }
-}
-
-/// A body that counts against `transfer`, and flows only while the current call allows it.
-struct Metered {
-    /// The lock is only there because the client wants a body that is `Sync`.
-    body: Mutex<WasiBody>,
-    scope: Arc<Scope>,
-    changes: bool,
-    _open: Arc<OwnedSemaphorePermit>,
-}
-
-impl Body for Metered {
-    type Data = Bytes;
-    type Error = Error;
-
-    fn poll_frame(
-        mut self: Pin<&mut Self>,
-        cx: &mut Context<'_>,
-    ) -> Poll<Option<Result<Frame<Bytes>, Error>>> {
-        let frame = ready!(Pin::new(self.body.get_mut()).poll_frame(cx));
-        if let Some(Ok(frame)) = &frame {
-            let access = self.scope.access();
-            let bytes = frame.data_ref().map_or(0, Bytes::len) as u64;
-            if !access.network
-                || (self.changes && !access.change)
-                || !self.scope.spend(Allowance::Transfer, bytes)
-            {
-                return Poll::Ready(Some(Err(Error::HttpRequestDenied)));
-            }
-        }
-        Poll::Ready(frame)
-    }
-
-    fn is_end_stream(&self) -> bool {
-        self.body.lock().is_end_stream()
-    }
-
-    fn size_hint(&self) -> SizeHint {
-        self.body.lock().size_hint()
     }
 }

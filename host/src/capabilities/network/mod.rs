@@ -1,6 +1,7 @@
 //! Granted hosts: HTTP through one pooled client, and raw TCP.
 
 mod address;
+mod body;
 mod client;
 mod http;
 mod sockets;

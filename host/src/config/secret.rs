@@ -1,0 +1,94 @@
+//! One `[plugins.NAME.secrets.SECRET]` table.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail, ensure};
+use http::HeaderName;
+use serde::Deserialize;
+
+use super::destination::{HostPattern, Scheme, is_loopback};
+use super::paths;
+
+/// A credential that the host holds for a plugin.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Secret {
+    /// The operator's name for it.
+    pub name: String,
+    /// Where its value is.
+    pub origin: SecretOrigin,
+    /// Where its value goes.
+    pub destination: SecretUse,
+    /// The text that is sent, with `{}` for the value.
+    pub format: String,
+}
+
+/// Where a secret's value is read from.
+#[derive(Clone, Debug, PartialEq)]
+pub enum SecretOrigin {
+    /// A variable of the host's environment.
+    Env(String),
+    /// A file, which no plugin can reach.
+    File(PathBuf),
+}
+
+/// What is done with a secret.
+#[derive(Clone, Debug, PartialEq)]
+pub enum SecretUse {
+    /// It is this header of each request to these hosts.
+    Header(HostPattern, HeaderName),
+    /// It is this query parameter of each request to these hosts.
+    Query(HostPattern, String),
+    /// The plugin gets it as this environment variable.
+    Expose(String),
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct SecretTable {
+    env: Option<String>,
+    file: Option<String>,
+    host: Option<HostPattern>,
+    header: Option<String>,
+    query: Option<String>,
+    expose: Option<String>,
+    format: Option<String>,
+}
+
+impl SecretTable {
+    pub fn resolve(self, name: &str, base: &Path) -> Result<Secret> {
+        let origin = match (self.env, self.file) {
+            (Some(variable), None) => SecretOrigin::Env(variable),
+            (None, Some(file)) => SecretOrigin::File(paths::resolve(&file, base)?),
+            _ => bail!("give one of `env` and `file`, to say where its value is"),
+        };
+        if let Some(host) = &self.host {
+            ensure!(
+                !host.is_any_host(),
+                "its `host` is `*`, so the plugin could send it anywhere; name the host"
+            );
+            ensure!(
+                host.scheme() == Scheme::Https || host.literal_host().is_some_and(is_loopback),
+                "its `host` is plain HTTP, where anyone on the way could read it; use HTTPS",
+            );
+        }
+        let destination = match (self.host, self.header, self.query, self.expose) {
+            (Some(host), Some(header), None, None) => {
+                let parsed =
+                    header.parse().ok().with_context(|| format!("{header:?} is not the name of a header"))?;
+                SecretUse::Header(host, parsed)
+            }
+            (Some(host), None, Some(key), None) => SecretUse::Query(host, key),
+            (None, None, None, Some(variable)) => SecretUse::Expose(variable),
+            (Some(_), None, None, Some(_)) => {
+                bail!("the plugin can send an exposed secret to any granted host; remove `host`")
+            }
+            _ => bail!("give `host` with one of `header` and `query`, or give `expose` alone"),
+        };
+        let format = self.format.unwrap_or_else(|| "{}".into());
+        ensure!(
+            format.contains("{}"),
+            "`format` has no `{{}}` for the value; write one such as \"Bearer {{}}\""
+        );
+        Ok(Secret { name: name.to_owned(), origin, destination, format })
+    }
+}
