@@ -1,5 +1,5 @@
 //! Generated bindings. Each export has a world of its own, so that a component exports only the
-//! interfaces that its plugin provides.
+//! interfaces that its plugin provides. The linker drops the imports that it never calls.
 
 wit_bindgen::generate!({
     path: "wit",
@@ -13,6 +13,22 @@ wit_bindgen::generate!({
     generate_unused_types: true,
     additional_derives: [PartialEq],
 });
+
+/// The WASI proposals that the `wasip2` crate lacks. Their handles cannot derive `PartialEq`.
+mod drafts {
+    wit_bindgen::generate!({
+        path: "wit",
+        inline: "package corral:sdk;
+            world drafts {
+                import wasi:config/store@0.2.0-rc.1;
+                import wasi:keyvalue/store@0.2.0-draft2;
+                import wasi:keyvalue/atomics@0.2.0-draft2;
+                import wasi:keyvalue/batch@0.2.0-draft2;
+            }",
+        world: "corral:sdk/drafts",
+        generate_all,
+    });
+}
 
 macro_rules! export_world {
     ($module:ident, $wit:tt, $export:tt, $($shared:tt => $name:ident),+) => {
@@ -73,6 +89,8 @@ export_world!(
 pub(crate) mod contract {
     pub use super::completion::exports::corral::plugin::completion;
     pub use super::corral::plugin::{definitions, host, types};
+    pub use super::drafts::wasi::config::store as config;
+    pub use super::drafts::wasi::keyvalue;
     pub use super::listings::exports::corral::plugin::listings;
     pub use super::manifest::exports::corral::plugin::manifest;
     pub use super::prompts::exports::corral::plugin::prompts;

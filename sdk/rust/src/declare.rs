@@ -33,7 +33,9 @@ impl Setting {
 
     /// Gives the value for when the operator sets none.
     pub fn with_default(mut self, value: impl Into<Value>) -> Self {
-        self.default_value = Some(value.into().to_string());
+        // A null would reach the plugin as the text `null`.
+        self.default_value =
+            Some(value.into()).filter(|value| !value.is_null()).map(|value| value.to_string());
         self
     }
 

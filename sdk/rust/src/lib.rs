@@ -34,6 +34,8 @@ mod probe;
 mod results;
 mod rounds;
 mod schema;
+mod settings;
+mod store;
 
 pub use bindings::contract::completion::{CompletionRequest, Subject, Suggestions};
 pub use bindings::contract::definitions::{
@@ -55,6 +57,8 @@ pub use folders::{Folder, folders};
 pub use notices::{log, log_as};
 pub use rounds::{Form, Round};
 pub use serde_json::{Value, json};
+pub use settings::setting;
+pub use store::{Bucket, KeyPage};
 pub use {schemars, serde, serde_json, wasip2};
 
 /// What the macros expand to. It may change in any release.
