@@ -1,5 +1,7 @@
 """Fixtures for tests that drive the built `corral` binary."""
 
+import functools
+import ssl
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
@@ -9,7 +11,9 @@ from support import guests
 from support.client import ERAS, LEGACY, Client
 from support.corral import Corral
 from support.paths import BINARY
-from support.web import WebServer
+from support.peers import TcpEcho
+from support.probe import Probe
+from support.web import Stall, WebServer
 
 
 @pytest.fixture(scope="session")
@@ -62,12 +66,18 @@ def unruly(corral: Corral) -> Callable[..., Client]:
 
 
 @pytest.fixture
-def web_server() -> Iterator[Callable[[], WebServer]]:
-    """Starts one more loopback HTTP server at each call."""
+def probe(corral: Corral) -> Callable[..., Probe]:
+    """Serves the guest that tries any access, with the given keys in its config table."""
+    return functools.partial(Probe, corral)
+
+
+@pytest.fixture
+def web_server() -> Iterator[Callable[..., WebServer]]:
+    """Starts one more loopback HTTP server at each call, or HTTPS if it is given a context."""
     servers: list[WebServer] = []
 
-    def start() -> WebServer:
-        servers.append(WebServer())
+    def start(tls: ssl.SSLContext | None = None) -> WebServer:
+        servers.append(WebServer(tls))
         return servers[-1]
 
     yield start
@@ -79,3 +89,18 @@ def web_server() -> Iterator[Callable[[], WebServer]]:
 def web(web_server: Callable[[], WebServer]) -> WebServer:
     """A loopback HTTP server."""
     return web_server()
+
+
+@pytest.fixture
+def stall(web: WebServer) -> Iterator[Stall]:
+    """The route `/stall` of `web`, which answers nothing until it is released."""
+    web.routes["/stall"] = route = Stall()
+    yield route
+    route.release()
+
+
+@pytest.fixture
+def tcp() -> Iterator[TcpEcho]:
+    """A loopback TCP server."""
+    with TcpEcho() as server:
+        yield server

@@ -3,4 +3,4 @@
 import pytest
 
 # So that their failures show the values compared.
-pytest.register_assert_rewrite("support.results", "support.tour")
+pytest.register_assert_rewrite("support.probe", "support.results", "support.tour")

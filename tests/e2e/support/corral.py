@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import shlex
 import subprocess
 from dataclasses import dataclass
 from pathlib import Path
@@ -48,6 +49,13 @@ class Corral:
         path = self.home / "corral.toml"
         path.write_text(config if isinstance(config, str) else to_toml(config), encoding="utf-8")
         return path
+
+    def start_after(self, setting: str) -> None:
+        """Makes later commands start from a shell that has run `setting`, such as a `ulimit`."""
+        script = self.cwd / "start"
+        script.write_text(f'#!/bin/sh\n{setting}\nexec {shlex.quote(str(self.binary))} "$@"\n')
+        script.chmod(0o755)
+        self.binary = script
 
     def run(self, *arguments: Argument, stdin: str = "", code: int | None = 0) -> Run:
         """Runs a command that must exit with `code`. None accepts any."""

@@ -1,9 +1,14 @@
 """An HTTP server on loopback that gives set replies and records what it was asked."""
 
+import ssl
+import sys
 import threading
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from typing import Any
+
+from .client import PATIENCE
 
 
 @dataclass
@@ -23,23 +28,54 @@ class Reply:
     headers: dict[str, str] = field(default_factory=dict)
 
 
+class Stall:
+    """A route that holds every request until it is released."""
+
+    def __init__(self) -> None:
+        self._arrived = threading.Semaphore(0)
+        self._released = threading.Event()
+
+    def __call__(self, _request: Request) -> Reply:
+        self._arrived.release()
+        self._released.wait(PATIENCE)
+        return Reply("released")
+
+    def arrives(self, timeout: float = PATIENCE) -> bool:
+        """Whether one more request comes."""
+        return self._arrived.acquire(timeout=timeout)
+
+    def release(self) -> None:
+        self._released.set()
+
+
 class WebServer(ThreadingHTTPServer):
     """Set `routes["/path"]` to a reply, or to a function that makes one. Other paths get 404."""
 
-    def __init__(self) -> None:
+    request_queue_size = 256
+
+    def __init__(self, tls: ssl.SSLContext | None = None) -> None:
         super().__init__(("127.0.0.1", 0), _Handler)
+        if tls:
+            self.socket = tls.wrap_socket(
+                self.socket, server_side=True, do_handshake_on_connect=False
+            )
         self.routes: dict[str, Reply | Callable[[Request], Reply]] = {}
         self.requests: list[Request] = []
         #: Connections accepted, whether or not a request followed.
         self.connections = 0
         self.address = f"127.0.0.1:{self.server_port}"
         #: Also the `net` entry that grants this server.
-        self.url = f"http://{self.address}"
+        self.url = f"{'https' if tls else 'http'}://{self.address}"
         threading.Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()
 
     def verify_request(self, request: object, client_address: object) -> bool:
         self.connections += 1
         return True
+
+    def handle_error(self, request: Any, client_address: Any) -> None:
+        # Many tests make the host hang up.
+        if not isinstance(sys.exception(), ConnectionError | ssl.SSLError):
+            super().handle_error(request, client_address)
 
     def close(self) -> None:
         self.shutdown()
@@ -48,6 +84,7 @@ class WebServer(ThreadingHTTPServer):
 
 class _Handler(BaseHTTPRequestHandler):
     protocol_version = "HTTP/1.1"
+    disable_nagle_algorithm = True
     server: WebServer
 
     def _answer(self) -> None:
@@ -71,7 +108,7 @@ class _Handler(BaseHTTPRequestHandler):
         if self.headers.get("Transfer-Encoding") != "chunked":
             return self.rfile.read(int(self.headers.get("Content-Length", 0)))
         body = b""
-        while size := int(self.rfile.readline(), 16):
+        while size := int(self.rfile.readline() or b"0", 16):
             body += self.rfile.read(size)
             self.rfile.readline()
         self.rfile.readline()
