@@ -1,10 +1,12 @@
 """The servers that the benchmark compares, and how each is built. Add one to `SERVERS`."""
 
+import atexit
 import functools
+import json
 import os
 import shutil
 import subprocess
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -31,8 +33,12 @@ class Server:
 
 
 def load_generator() -> Path:
-    _cargo("build", "--release", "--target-dir", BUILD, cwd=BENCH / "load")
-    return BUILD / "release" / "corral-load"
+    return _native("corral-load")
+
+
+def _native(binary: str) -> Path:
+    _cargo("build", "--release", "--target-dir", BUILD, "--bin", binary, cwd=BENCH / "load")
+    return BUILD / "release" / binary
 
 
 def _cargo(*arguments: str | Path, cwd: Path = REPO) -> None:
@@ -58,6 +64,41 @@ def _corral(guest: str, home: Path) -> Launch:
     return Launch(command, f"{guest}_echo", {"CORRAL_HOME": str(home)})
 
 
+def _configured(guest: str, home: Path, keys: Mapping[str, object], **env: str) -> Launch:
+    """Corral with a config, in which the guest's table has these dotted keys."""
+    keys = {"source": _component(f"guest-{guest}", guest), **keys}
+    # TOML writes strings and lists as JSON does.
+    lines = [f"{k} = {json.dumps(v, ensure_ascii=False, default=str)}" for k, v in keys.items()]
+    # A folder of its own, since no grant reaches into Corral's.
+    own = home / "corral"
+    own.mkdir()
+    (own / "corral.toml").write_text("\n".join([f"[plugins.{guest}]", *lines]), encoding="utf-8")
+    return Launch([_corral_binary(), "serve"], f"{guest}_echo", {"CORRAL_HOME": str(own), **env})
+
+
+def _reused(home: Path) -> Launch:
+    return _configured("echo", home, {"instance": "reuse"})
+
+
+def _granted(home: Path) -> Launch:
+    file = home / "granted" / "page.txt"
+    file.parent.mkdir()
+    file.write_text("x" * 1024)
+    url = _origin(file)
+    allow = {"allow.read": [file.parent], "allow.net": [url], "allow.env": ["FILE", "URL"]}
+    return _configured("errand", home, allow, FILE=str(file), URL=url)
+
+
+def _origin(file: Path) -> str:
+    """The URL of a server for `file`, which runs until the benchmark ends."""
+    pipe = subprocess.PIPE
+    process = subprocess.Popen([_native("corral-origin"), file], stdin=pipe, stdout=pipe, text=True)
+    atexit.register(process.communicate)
+    assert process.stdout
+    url: str = process.stdout.readline()
+    return url.strip()
+
+
 def _act(home: Path) -> Launch:
     crate = BENCH / "act"
     subprocess.run([crate / "fetch-wit"], check=True)
@@ -76,6 +117,8 @@ def _typescript(_home: Path) -> Launch:
 SERVERS = {
     "corral": Server("Corral, Rust plugin", functools.partial(_corral, "echo")),
     "plain": Server("Corral, plain component", functools.partial(_corral, "plain")),
+    "reuse": Server("Corral, reused instance", _reused),
+    "granted": Server("Corral, file and HTTP", _granted),
     "act": Server("ACT 0.14.6", _act),
     "typescript": Server("TypeScript SDK, no sandbox", _typescript),
 }

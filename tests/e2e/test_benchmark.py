@@ -7,7 +7,7 @@ from support.paths import BINARY, REPO
 
 
 def test_a_short_run_has_a_figure_for_each_server():
-    servers = ["corral", "plain", "typescript"]
+    servers = ["corral", "plain", "reuse", "granted", "typescript"]
     done = subprocess.run(
         [REPO / "tests" / "bench" / "run", "--quick", "--only", *servers],
         env={**os.environ, "CORRAL_BIN": str(BINARY)},
