@@ -16,6 +16,7 @@ const LARGEST_COMPONENT: ByteSize = ByteSize::mib(256);
 static BUNDLED: &[(&str, &[u8])] = &[
     ("fetch", include_bytes!("../bundled/fetch.wasm")),
     ("files", include_bytes!("../bundled/files.wasm")),
+    ("memory", include_bytes!("../bundled/memory.wasm")),
     ("time", include_bytes!("../bundled/time.wasm")),
 ];
 

@@ -23,7 +23,7 @@ pub use network::Network;
 pub use scope::{Access, Activity, Denial, Scope};
 
 /// With the size of a header block, this bounds the host memory behind one instance's handles.
-const MOST_HANDLES: usize = 1024;
+pub const MOST_HANDLES: usize = 1024;
 const LARGEST_HEADERS: usize = 32 << 10;
 const MOST_RANDOM_BYTES: u64 = 64 << 10;
 

@@ -199,6 +199,12 @@ impl Scope {
         }
     }
 
+    pub fn burn(&self, fuel: u64) {
+        if let Some(activity) = &self.call.lock().activity {
+            activity.record().fuel += fuel;
+        }
+    }
+
     pub(super) fn access(&self) -> Access {
         self.call.lock().access
     }

@@ -8,6 +8,7 @@ mod schema;
 mod settings;
 mod template;
 pub mod uris;
+mod watchdog;
 
 use std::path::PathBuf;
 use std::sync::Arc;

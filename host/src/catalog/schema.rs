@@ -1,16 +1,17 @@
 //! A plugin's JSON Schemas. They are untrusted, and checking a value runs them in the host, so their
 //! size, references, patterns and running time are all bounded.
 
-use std::cell::Cell;
-use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::{Arc, OnceLock};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use jsonschema::error::ValidationErrorKind;
-use jsonschema::{Keyword, PatternOptions, ValidationError, Validator};
+use jsonschema::{PatternOptions, ValidationError, Validator};
+use parking_lot::Mutex;
 use rmcp::model::JsonObject;
 use serde_json::{Value, json};
+use tokio::runtime::{Handle, RuntimeFlavor};
 
+use super::watchdog::{Step, within};
 use crate::text;
 
 const LARGEST: usize = 512 << 10;
@@ -19,7 +20,8 @@ const MOST_REFERENCES: usize = 128;
 /// A schema with no more parts than this, and no references, is quick on any value.
 const SIMPLE: usize = 128;
 const LONGEST_CHECK: Duration = Duration::from_secs(1);
-const MOST_STACK: usize = 512 << 10;
+/// A check that takes longer leaves the thread that it shares with other requests.
+const QUICK_CHECK: Duration = Duration::from_millis(1);
 
 const REFERENCES: [&str; 3] = ["$ref", "$dynamicRef", "$recursiveRef"];
 const STEP: &str = "x-corral-step";
@@ -29,6 +31,8 @@ pub struct Schema {
     /// `json` with a step in every part, if it is not simple.
     watched: Option<Value>,
     validator: OnceLock<Result<Validator, String>>,
+    /// Held by the one slow check that may run at a time.
+    slow: Mutex<()>,
 }
 
 /// Why a value did not pass.
@@ -55,25 +59,33 @@ impl Schema {
         let is_simple = survey.references.is_empty() && survey.parts <= SIMPLE;
         let watched = if is_simple { None } else { Some(watch(value.clone(), &survey)?) };
         let Value::Object(json) = value else { return Err("it is not a JSON object".into()) };
-        Ok(Self { json: Arc::new(json), watched, validator: OnceLock::new() })
+        Ok(Self { json: Arc::new(json), watched, validator: OnceLock::new(), slow: Mutex::default() })
     }
 
     pub fn check(&self, value: &Value) -> Result<(), Mismatch> {
         let validator = self.validator.get_or_init(|| self.compile()).as_ref();
         let validator = validator.map_err(|why| Mismatch::Schema(why.clone()))?;
-        let check = || {
-            let Err(error) = validator.validate(value) else { return Ok(()) };
-            Err(Mismatch::Value(describe(&error, &Value::Object((*self.json).clone()))))
+        let explain = || {
+            validator
+                .validate(value)
+                .err()
+                .map(|error| describe(&error, &Value::Object((*self.json).clone())))
         };
         if self.watched.is_none() {
-            return check();
+            return explain().map_or(Ok(()), |why| Err(Mismatch::Value(why)));
         }
-        WATCH.set(Some(Watch { until: Instant::now() + LONGEST_CHECK, stack: stack_position(), steps: 0 }));
-        let checked = catch_unwind(AssertUnwindSafe(check));
-        WATCH.set(None);
-        checked.unwrap_or_else(|_| {
-            Err(Mismatch::Schema("it is too slow or too deep to check this value".into()))
-        })
+        let is_valid = |longest| within(longest, || validator.is_valid(value));
+        let slowly = || self.slow.try_lock_for(LONGEST_CHECK).and_then(|_alone| is_valid(LONGEST_CHECK));
+        match is_valid(QUICK_CHECK).or_else(|| without_blocking_others(slowly)) {
+            Some(true) => Ok(()),
+            // Explaining keeps an error for every branch that it tried, so it gets little time.
+            Some(false) => Err(Mismatch::Value(
+                within(10 * QUICK_CHECK, explain)
+                    .flatten()
+                    .unwrap_or_else(|| "it does not match the schema".into()),
+            )),
+            None => Err(Mismatch::Schema("it is too slow or too deep to check this value".into())),
+        }
     }
 
     fn compile(&self) -> Result<Validator, String> {
@@ -92,6 +104,13 @@ impl Schema {
                 std::thread::Builder::new().stack_size(128 << 20).spawn_scoped(scope, || build(watched));
             compiler.map_err(|error| error.to_string())?.join().or(Err("it could not be compiled"))?
         })
+    }
+}
+
+fn without_blocking_others<T>(work: impl FnOnce() -> T) -> T {
+    match Handle::try_current().map(|runtime| runtime.runtime_flavor()) {
+        Ok(RuntimeFlavor::MultiThread) => tokio::task::block_in_place(work),
+        _ => work(),
     }
 }
 
@@ -147,6 +166,12 @@ impl Survey {
         self.has_inner_id |= depth > 0 && (part.contains_key("$id") || part.contains_key("id"));
         self.references
             .extend(REFERENCES.iter().filter_map(|key| Some(part.get(*key)?.as_str()?.to_owned())));
+        // The error of each branch that fails holds a copy of the value.
+        self.parts += 16
+            * ["anyOf", "oneOf"]
+                .iter()
+                .filter_map(|key| Some(part.get(*key)?.as_array()?.len()))
+                .sum::<usize>();
         // Each of these checks its siblings again, which multiplies when they nest.
         if part.contains_key("unevaluatedProperties") || part.contains_key("unevaluatedItems") {
             self.parts += SIMPLE;
@@ -185,44 +210,6 @@ fn watch(mut schema: Value, survey: &Survey) -> Result<Value, String> {
         }
     }
     Ok(schema)
-}
-
-#[derive(Clone, Copy)]
-struct Watch {
-    until: Instant,
-    stack: usize,
-    steps: u32,
-}
-
-thread_local! {
-    static WATCH: Cell<Option<Watch>> = const { Cell::new(None) };
-}
-
-fn stack_position() -> usize {
-    let marker = 0u8;
-    std::ptr::from_ref(std::hint::black_box(&marker)).addr()
-}
-
-/// A keyword that accepts everything, and unwinds once a check has gone on for too long. The
-/// validator has no other way to be stopped.
-struct Step;
-
-impl<'i> Keyword<'i> for Step {
-    fn validate(&self, value: &'i Value) -> Result<(), ValidationError<'i>> {
-        self.is_valid(value);
-        Ok(())
-    }
-
-    fn is_valid(&self, _: &'i Value) -> bool {
-        if let Some(watch) = WATCH.get() {
-            let is_late = watch.steps % 64 == 0 && Instant::now() > watch.until;
-            if is_late || watch.stack.abs_diff(stack_position()) > MOST_STACK {
-                resume_unwind(Box::new(()));
-            }
-            WATCH.set(Some(Watch { steps: watch.steps.wrapping_add(1), ..watch }));
-        }
-        true
-    }
 }
 
 /// Quotes the value, says where it is, and lists what is accepted there.

@@ -104,7 +104,10 @@ impl Request {
         let limit = plugin.config.limits.output;
         match serde_json::to_writer(Room(limit), &reply) {
             Ok(()) => Ok(reply),
-            Err(_) => Err(self.activity.stop(plugin.name(), Denial::size_limit("output", limit))),
+            Err(_) => {
+                plugin.runner.drop_instance(&self.caller.user);
+                Err(self.activity.stop(plugin.name(), Denial::size_limit("output", limit)))
+            }
         }
     }
 }

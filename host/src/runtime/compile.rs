@@ -54,9 +54,12 @@ impl Compiler {
             drop(input);
             child.wait_with_output().await
         };
-        let longest = humantime::format_duration(limits.compile_timeout);
+        let [longest, longer] =
+            [1, 2].map(|times| humantime::format_duration(limits.compile_timeout * times));
         let too_long = |_| {
-            anyhow!("compiling reached its `compile_timeout` limit of {longest}; raise that under `limits`")
+            anyhow!(
+                "compiling reached its `compile_timeout` limit of {longest}. To allow more, write under its `limits`: compile_timeout = \"{longer}\""
+            )
         };
         let finished = tokio::time::timeout(limits.compile_timeout, finished).await.map_err(too_long)??;
         let said = String::from_utf8_lossy(&finished.stderr);
@@ -64,9 +67,11 @@ impl Compiler {
             Some(0) => Ok(()),
             Some(2) => bail!("{}", text::clipped(said.trim().trim_start_matches("error: "), 1000)),
             _ => bail!(
-                "the compiler was stopped ({}), most likely by its `compile_memory` limit of {}; raise that under `limits`",
+                "the compiler was stopped ({}), most likely by its `compile_memory` limit of {}. To allow more, \
+                 write under its `limits`: compile_memory = \"{}MiB\"",
                 finished.status,
                 bytesize::ByteSize(limits.compile_memory),
+                (limits.compile_memory * 2).div_ceil(1 << 20),
             ),
         }
     }

@@ -3,15 +3,16 @@
 use std::sync::Arc;
 
 use tokio::sync::OwnedSemaphorePermit;
-use wasmtime::{Store, Trap, WasmBacktrace};
+use wasmtime::component::ResourceTableError;
+use wasmtime::{AsContextMut, Store, StoreContextMut, Trap, UpdateDeadline, WasmBacktrace};
 use wasmtime_wasi::{I32Exit, WasiCtxView, WasiView};
 use wasmtime_wasi_http::{WasiHttpCtxView, WasiHttpView};
 
 use super::code::Code;
 use super::memory::{Limiter, Share};
-use crate::capabilities::{Denial, Grants, Sandbox, Scope};
+use crate::capabilities::{Denial, Grants, MOST_HANDLES, Sandbox, Scope};
 use crate::config::Limits;
-use crate::error::Error;
+use crate::error::{Error, ErrorKind};
 use crate::text;
 
 /// Two ticks are at least one whole tick of running.
@@ -21,6 +22,15 @@ const MOST_GUEST_HANDLES: usize = 16 << 10;
 pub struct State {
     sandbox: Sandbox,
     limiter: Limiter,
+    /// What was left when fuel was last added to the call's record.
+    fuel_left: u64,
+}
+
+/// Also done at each yield, so that a cancelled call shows what it burned.
+fn record_fuel(mut store: StoreContextMut<'_, State>) {
+    let left = store.get_fuel().unwrap_or_default();
+    let state = store.data_mut();
+    state.sandbox.scope().burn(std::mem::replace(&mut state.fuel_left, left).saturating_sub(left));
 }
 
 impl AsMut<Sandbox> for State {
@@ -61,11 +71,14 @@ impl Instance {
         let largest_copy = grants.limits.output.saturating_mul(2).saturating_add(16 << 20);
         let sandbox = Sandbox::new(grants, user);
         let limiter = Limiter::new(sandbox.scope().clone(), share);
-        let mut store = Store::new(code.pre.engine(), State { sandbox, limiter });
+        let mut store = Store::new(code.pre.engine(), State { sandbox, limiter, fuel_left: 0 });
         store.limiter_async(|state| &mut state.limiter);
         store.set_hostcall_fuel(usize::try_from(largest_copy).unwrap_or(usize::MAX));
         store.set_max_component_handles(MOST_GUEST_HANDLES);
-        store.epoch_deadline_async_yield_and_update(TICKS_PER_YIELD);
+        store.epoch_deadline_callback(|store| {
+            record_fuel(store);
+            Ok(UpdateDeadline::Yield(TICKS_PER_YIELD))
+        });
         Self { store, handle: None, _slot: slot }
     }
 
@@ -75,7 +88,9 @@ impl Instance {
 
     /// Gives it a call's fuel, and instantiates it if it is new.
     pub async fn prepare(&mut self, code: &Code) -> wasmtime::Result<wasmtime::component::Instance> {
-        self.store.set_fuel(self.scope().grants.limits.fuel)?;
+        let fuel = self.scope().grants.limits.fuel;
+        self.store.set_fuel(fuel)?;
+        self.store.data_mut().fuel_left = fuel;
         self.store.set_epoch_deadline(TICKS_PER_YIELD);
         Ok(match self.handle {
             Some(handle) => handle,
@@ -83,8 +98,10 @@ impl Instance {
         })
     }
 
-    pub fn fuel_used(&self) -> u64 {
-        self.scope().grants.limits.fuel - self.store.get_fuel().unwrap_or_default()
+    /// Takes its access away, and returns the end of what it printed.
+    pub fn end_call(&mut self) -> String {
+        record_fuel(self.store.as_context_mut());
+        self.scope().end()
     }
 }
 
@@ -92,6 +109,12 @@ impl Instance {
 pub fn limit_behind(trap: &wasmtime::Error, limits: &Limits) -> Option<Denial> {
     if trap.downcast_ref() == Some(&Trap::OutOfFuel) {
         return Some(Denial::limit("fuel", limits.fuel, limits.fuel.saturating_mul(2)));
+    }
+    if let Some(ResourceTableError::Full) = trap.downcast_ref() {
+        return Some(Denial {
+            kind: ErrorKind::Limit,
+            ..Denial::of(format!("holding more than {MOST_HANDLES} handles"))
+        });
     }
     // The engine does not export this error's type.
     let copied_too_much = trap.root_cause().to_string().starts_with("too much data is being copied");

@@ -34,6 +34,11 @@ impl Seats {
         Turn(seat.lock_owned().await)
     }
 
+    /// Later calls of `user` get a new instance.
+    pub fn clear(&self, user: &str) {
+        self.0.lock().remove(user);
+    }
+
     fn open_seat(&self, user: Arc<str>, idle: &Idle) -> Arc<Seat> {
         let seat = Arc::new(Seat::default());
         let mut known = idle.seats.lock();

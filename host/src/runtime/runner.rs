@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use serde_json::Value;
-use tokio::sync::Semaphore;
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio::time::{Instant, timeout_at};
 use wasmtime::Store;
 use wasmtime::component::{ComponentNamedList, Lift, Lower, TypedFunc};
@@ -14,7 +14,7 @@ use super::instance::{self, Instance, State};
 use super::memory::Share;
 use super::plain::{self, Function};
 use super::program::Program;
-use super::reuse::Seats;
+use super::reuse::{Seats, Turn};
 use crate::capabilities::{Access, Activity, Denial, Grants};
 use crate::config::Instancing;
 use crate::contract::tools::ToolResult;
@@ -70,17 +70,24 @@ impl<Params: ComponentNamedList + Lower + 'static, Output: Lift + 'static> Job
 pub struct Runner {
     pub program: Arc<Program>,
     pub grants: Arc<Grants>,
-    turns: Semaphore,
+    turns: Arc<Semaphore>,
     share: Share,
     /// None when every call gets a fresh instance.
     seats: Option<Seats>,
+}
+
+/// A call's instance, and its right to run.
+struct Admitted {
+    instance: Instance,
+    seat: Option<Turn>,
+    _turn: OwnedSemaphorePermit,
 }
 
 impl Runner {
     pub fn new(program: Arc<Program>, grants: Grants, instancing: Instancing) -> Arc<Self> {
         Arc::new(Self {
             seats: (instancing == Instancing::Reuse).then(Seats::default),
-            turns: Semaphore::new(grants.limits.concurrency as usize),
+            turns: Arc::new(Semaphore::new(grants.limits.concurrency as usize)),
             share: Share::of(program.runtime.budget.clone()),
             grants: Arc::new(grants),
             program,
@@ -107,13 +114,21 @@ impl Runner {
         self.run(call, plain::Invocation { function, arguments }).await?
     }
 
+    /// Drops the reused instance of `user`, after a limit that was noticed only once its call had ended.
+    pub fn drop_instance(&self, user: &str) {
+        self.seats.iter().for_each(|seats| seats.clear(user));
+    }
+
     async fn run<J: Job>(self: &Arc<Self>, call: Call, job: J) -> Result<J::Output, Error> {
         // Compiling is not the call's doing, so its time starts afterwards.
-        self.code().await?;
+        let code = self.code().await?;
         let deadline = Instant::now() + self.grants.limits.timeout;
+        // A call that waits has no thread yet, so no queue can use them up.
+        let Ok(Some(admitted)) = timeout_at(deadline, self.admit(code, &call.user)).await else {
+            return Err(self.time_out(&call.activity));
+        };
         let activity = call.activity.clone();
-        let work = Box::pin(self.clone().run_until(deadline, call, job));
-
+        let work = Box::pin(self.clone().run_until(deadline, admitted, call, job));
         match self.program.runtime.threads.run(work, self.grants.may_block(), deadline + GRACE).await {
             Some(done) => done,
             None if Instant::now() >= deadline => Err(self.time_out(&activity)),
@@ -129,32 +144,33 @@ impl Runner {
         })
     }
 
+    async fn admit(&self, code: &Code, user: &Arc<str>) -> Option<Admitted> {
+        let runtime = &self.program.runtime;
+        // The seat comes first, so that one user's queue does not take up every turn.
+        let mut seat = match &self.seats {
+            Some(seats) => Some(seats.take(user, &runtime.idle).await),
+            None => None,
+        };
+        let turn = self.turns.clone().acquire_owned().await.ok()?;
+        let instance = match seat.as_mut().and_then(Turn::take_instance) {
+            Some(kept) => kept,
+            None => {
+                let slot = runtime.idle.make(runtime.instances.clone().acquire_owned()).await.ok()?;
+                Instance::new(code, self.grants.clone(), user.clone(), self.share.clone(), slot)
+            }
+        };
+        Some(Admitted { instance, seat, _turn: turn })
+    }
+
     async fn run_until<J: Job>(
         self: Arc<Self>,
         deadline: Instant,
+        mut admitted: Admitted,
         call: Call,
         job: J,
     ) -> Result<J::Output, Error> {
         let (runtime, code) = (&self.program.runtime, self.code().await?);
-        let admitted = async {
-            // The seat comes first, so that one user's queue does not take up every turn.
-            let mut seat = match &self.seats {
-                Some(seats) => Some(seats.take(&call.user, &runtime.idle).await),
-                None => None,
-            };
-            let turn = self.turns.acquire().await.ok()?;
-            let instance = match seat.as_mut().and_then(|seat| seat.take_instance()) {
-                Some(kept) => kept,
-                None => {
-                    let slot = runtime.idle.make(runtime.instances.clone().acquire_owned()).await.ok()?;
-                    Instance::new(code, self.grants.clone(), call.user.clone(), self.share.clone(), slot)
-                }
-            };
-            Some((seat, turn, instance))
-        };
-        let Ok(Some((seat, _turn, mut instance))) = timeout_at(deadline, admitted).await else {
-            return Err(self.time_out(&call.activity));
-        };
+        let instance = &mut admitted.instance;
         instance.scope().begin(call.access, call.activity.clone());
         let ended = {
             let mut running = std::pin::pin!(async {
@@ -169,16 +185,15 @@ impl Runner {
             });
             timeout_at(deadline, running).await
         };
-        call.activity.record().fuel += instance.fuel_used();
-        let printed = instance.scope().end();
+        let printed = instance.end_call();
         let plugin = &self.grants.plugin;
         match ended {
             Ok(Ok(output)) => {
                 if !printed.is_empty() {
                     tracing::debug!("plugin `{plugin}` printed: {}", text::one_line(&printed));
                 }
-                if let Some(seat) = seat.filter(|_| !call.activity.reached_limit()) {
-                    seat.give_back(instance, &runtime.idle);
+                if let Some(seat) = admitted.seat.filter(|_| !call.activity.reached_limit()) {
+                    seat.give_back(admitted.instance, &runtime.idle);
                 }
                 Ok(output)
             }

@@ -1,6 +1,8 @@
 //! Keeping slow guests off the threads that speak to clients.
 
 use std::future::poll_fn;
+use std::ops::ControlFlow::{Break, Continue};
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::pin::Pin;
 use std::task::Poll;
 use std::time::{Duration, Instant};
@@ -39,14 +41,15 @@ impl Threads {
             let mut spent = Duration::ZERO;
             let here = poll_fn(|cx| {
                 let start = Instant::now();
-                if let Poll::Ready(done) = work.as_mut().poll(cx) {
-                    return Poll::Ready(Some(done));
+                match catch_unwind(AssertUnwindSafe(|| work.as_mut().poll(cx))) {
+                    Ok(Poll::Pending) => spent += start.elapsed(),
+                    Ok(Poll::Ready(done)) => return Poll::Ready(Break(Some(done))),
+                    Err(_) => return Poll::Ready(Break(None)),
                 }
-                spent += start.elapsed();
-                if spent < SLICE { Poll::Pending } else { Poll::Ready(None) }
+                if spent < SLICE { Poll::Pending } else { Poll::Ready(Continue(())) }
             });
-            if let Some(done) = here.await {
-                return Some(done);
+            if let Break(ended) = here.await {
+                return ended;
             }
         }
         let (mut sender, receiver) = oneshot::channel();
@@ -68,6 +71,22 @@ impl Drop for Threads {
     fn drop(&mut self) {
         if let Some(pool) = self.0.take() {
             pool.shutdown_background();
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test]
+    async fn a_panic_ends_its_own_call_alone() {
+        let threads = Threads::new().unwrap();
+        let give_up = tokio::time::Instant::now() + Duration::from_mins(1);
+        for may_block in [false, true] {
+            let panics = Box::pin(async { panic!("a fault in the host") });
+            assert_eq!(threads.run::<u8>(panics, may_block, give_up).await, None);
+            assert_eq!(threads.run(Box::pin(async { 7 }), may_block, give_up).await, Some(7));
         }
     }
 }

@@ -64,6 +64,7 @@ impl State {
         home::create_private(&self.file, b"")?;
         let mut connection = Connection::open(&self.file)?;
         connection.busy_timeout(PATIENCE)?;
+        version(&connection)?;
         // Two processes that make the file at once are not made to wait for each other here.
         let start = Instant::now();
         while let Err(error) = connection.pragma_update(None, "journal_mode", "WAL") {
@@ -79,13 +80,13 @@ impl State {
     }
 }
 
+fn version(connection: &Connection) -> Result<usize> {
+    let version = connection.pragma_query_value(None, "user_version", |row| row.get::<_, u32>(0))? as usize;
+    ensure!(version <= MIGRATIONS.len(), "a newer Corral wrote it, in format {version}; upgrade Corral");
+    Ok(version)
+}
+
 fn migrate(connection: &mut Connection) -> Result<()> {
-    let version = |connection: &Connection| {
-        let version =
-            connection.pragma_query_value(None, "user_version", |row| row.get::<_, u32>(0))? as usize;
-        ensure!(version <= MIGRATIONS.len(), "a newer Corral wrote it, in format {version}; upgrade Corral");
-        Ok(version)
-    };
     if version(connection)? < MIGRATIONS.len() {
         let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
         MIGRATIONS[version(&transaction)?..]

@@ -31,15 +31,14 @@ impl Body for Metered {
 
     fn poll_frame(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Polled {
         let frame = ready!(Pin::new(self.body.get_mut()).poll_frame(cx));
-        if let Some(Ok(frame)) = &frame {
-            let access = self.scope.access();
-            let bytes = frame.data_ref().map_or(0, Bytes::len) as u64;
-            if !access.network
-                || (self.changes && !access.change)
-                || !self.scope.spend(Allowance::Transfer, bytes)
-            {
-                return Poll::Ready(Some(Err(Error::HttpRequestDenied)));
-            }
+        let bytes = frame.iter().flatten().filter_map(Frame::data_ref).map(Bytes::len).sum::<usize>() as u64;
+        // The end of a body is checked too: it is what makes a server act on the rest.
+        let access = self.scope.access();
+        if !access.network
+            || (self.changes && !access.change)
+            || !self.scope.spend(Allowance::Transfer, bytes)
+        {
+            return Poll::Ready(Some(Err(Error::HttpRequestDenied)));
         }
         Poll::Ready(frame)
     }

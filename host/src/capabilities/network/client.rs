@@ -1,29 +1,42 @@
 //! The one outbound HTTP client: pooled, with the system's roots, extra CAs and proxies.
 
-use std::collections::HashMap;
+use std::collections::VecDeque;
 use std::net::{IpAddr, SocketAddr};
 use std::path::PathBuf;
-use std::sync::{LazyLock, OnceLock};
+use std::sync::{Arc, LazyLock, OnceLock};
 
 use anyhow::{Context, Result, ensure};
 use hyper_util::client::proxy::matcher::Matcher;
 use parking_lot::Mutex;
 use reqwest::dns::{Addrs, Name, Resolve, Resolving};
-use reqwest::{Certificate, Client, Request, Response};
+use reqwest::{Client, Request, Response};
+use rustls::ClientConfig;
+use rustls::pki_types::CertificateDer;
+use rustls::pki_types::pem::PemObject;
+use rustls_platform_verifier::Verifier;
 use url::Host;
 
 use super::address::{self, Reach};
-use crate::config::{Destination, is_loopback};
+use crate::config::{Destination, Scheme, is_loopback};
 
 /// `HTTPS_PROXY`, `HTTP_PROXY`, `ALL_PROXY` and `NO_PROXY`, as the client itself reads them.
 static PROXIES: LazyLock<Matcher> = LazyLock::new(Matcher::from_system);
 
+// Together, these bound the descriptors of idle connections.
+const MOST_POOLS: usize = 24;
+const MOST_IDLE_PER_POOL: usize = 16;
+
+/// A destination, with the reach of a direct connection or None for one through a proxy. No plugin is
+/// handed a connection that it could not have made.
+type Route = (Destination, Option<Reach>);
+
 pub struct Network {
-    authorities: Vec<Certificate>,
+    authorities: Vec<CertificateDer<'static>>,
+    /// Built on first use, since reading the system's roots takes milliseconds.
+    tls: Mutex<Option<ClientConfig>>,
     listener: OnceLock<SocketAddr>,
-    /// A pool for each reach, so that no plugin is handed a connection that it could not have made.
-    /// The pool that goes through a proxy is under None.
-    pools: Mutex<HashMap<Option<Reach>, Client>>,
+    /// The most recently used first.
+    pools: Mutex<VecDeque<(Route, Client)>>,
 }
 
 impl Network {
@@ -31,14 +44,16 @@ impl Network {
         let mut authorities = Vec::new();
         for file in ca_files {
             let read = || {
-                let found = Certificate::from_pem_bundle(&std::fs::read(file)?)?;
+                let text = std::fs::read_to_string(file)?;
+                let found = CertificateDer::pem_slice_iter(text.trim_start_matches('\u{feff}').as_bytes());
+                let found = found.collect::<Result<Vec<_>, _>>()?;
                 ensure!(!found.is_empty(), "it holds no PEM certificate");
                 Ok(found)
             };
             authorities
                 .extend(read().with_context(|| format!("cannot use {} of `ca_files`", file.display()))?);
         }
-        Ok(Self { authorities, listener: OnceLock::new(), pools: Mutex::default() })
+        Ok(Self { authorities, listener: OnceLock::new(), tls: Mutex::default(), pools: Mutex::default() })
     }
 
     pub(super) fn listener_on(&self, port: u16) -> Option<IpAddr> {
@@ -66,23 +81,46 @@ impl Network {
                 reach.check(address)?;
             }
         }
-        Ok(self.pool((!proxied).then_some(reach))?.execute(request).await?)
+        Ok(self.pool((destination.clone(), (!proxied).then_some(reach)))?.execute(request).await?)
     }
 
-    fn pool(&self, direct: Option<Reach>) -> Result<Client> {
+    fn pool(&self, route: Route) -> Result<Client> {
         let mut pools = self.pools.lock();
-        if let Some(pool) = pools.get(&direct) {
-            return Ok(pool.clone());
-        }
+        let known = pools.iter().position(|(known, _)| *known == route).and_then(|index| pools.remove(index));
+        let pool = known.map_or_else(|| self.new_pool(&route), |(_, pool)| Ok(pool))?;
+        pools.push_front((route, pool.clone()));
+        pools.truncate(MOST_POOLS);
+        Ok(pool)
+    }
 
-        let mut builder = Client::builder()
+    fn new_pool(&self, (destination, direct): &Route) -> Result<Client> {
+        let builder = Client::builder()
             .redirect(reqwest::redirect::Policy::none())
-            .pool_max_idle_per_host(32)
-            .tls_certs_merge(self.authorities.iter().cloned());
-        if let Some(reach) = direct {
-            builder = builder.no_proxy().dns_resolver(reach);
+            .pool_max_idle_per_host(MOST_IDLE_PER_POOL);
+        let builder = match (destination.scheme, direct) {
+            // Plain HTTP works on a system that has no roots.
+            (Scheme::Http, Some(_)) => builder.tls_certs_only([]),
+            _ => builder.tls_backend_preconfigured(self.tls()?),
+        };
+        Ok(match direct {
+            Some(reach) => builder.no_proxy().dns_resolver(*reach).build()?,
+            None => builder.build()?,
+        })
+    }
+
+    fn tls(&self) -> Result<ClientConfig> {
+        let mut tls = self.tls.lock();
+        if let Some(tls) = &*tls {
+            return Ok(tls.clone());
         }
-        Ok(pools.entry(direct).or_insert(builder.build()?).clone())
+        let provider = Arc::new(rustls::crypto::aws_lc_rs::default_provider());
+        let verifier = Verifier::new_with_extra_roots(self.authorities.iter().cloned(), provider.clone())?;
+        // This is how rustls takes any verifier but its own. The platform's checks all that it would.
+        let builder =
+            ClientConfig::builder_with_provider(provider).with_safe_default_protocol_versions()?.dangerous();
+        let mut config = builder.with_custom_certificate_verifier(Arc::new(verifier)).with_no_client_auth();
+        config.alpn_protocols = vec![b"h2".into(), b"http/1.1".into()];
+        Ok(tls.insert(config).clone())
     }
 }
 

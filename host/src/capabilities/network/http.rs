@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use http::header::{ACCEPT_ENCODING, CONTENT_ENCODING, RANGE};
-use http::{HeaderValue, Method, Request, Response};
+use http::{HeaderMap, HeaderValue, Method, Request, Response};
 use http_body::Body;
 use http_body_util::BodyExt;
 use parking_lot::Mutex;
@@ -93,8 +93,7 @@ fn admit(scope: &Scope, request: &Request<WasiBody>) -> Result<Admitted, Error> 
         }
         return Err(refuse(denial));
     }
-    let head = request.headers().iter().map(|(name, value)| name.as_str().len() + value.len());
-    let head = (url.as_str().len() + head.sum::<usize>()) as u64;
+    let head = url.as_str().len() as u64 + size(request.headers());
     if !scope.spend(Allowance::Requests, 1) || !scope.spend(Allowance::Transfer, head) {
         return Err(Error::HttpRequestDenied);
     }
@@ -102,6 +101,10 @@ fn admit(scope: &Scope, request: &Request<WasiBody>) -> Result<Admitted, Error> 
     // The query is left out: it often holds what should not be logged.
     scope.touch(|| format!("{method} {}", &url[..url::Position::AfterPath]));
     Ok(Admitted { url, destination, reach, changes, open })
+}
+
+fn size(headers: &HeaderMap) -> u64 {
+    headers.iter().map(|(name, value)| (name.as_str().len() + value.len()) as u64).sum()
 }
 
 fn destination_of(url: &Url) -> Option<Destination> {
@@ -138,6 +141,9 @@ async fn send(
     }
     let response = scope.grants.network.send(outgoing, &destination, reach).await;
     let response = Response::from(response.map_err(|error| explain(&scope, &destination, &error))?);
+    if !scope.spend(Allowance::Transfer, size(response.headers())) {
+        return Err(Error::HttpRequestDenied);
+    }
     let response = response.map(|body| {
         metered(body.map_err(|_| Error::HttpResponseIncomplete).boxed_unsync(), false).boxed_unsync()
     });

@@ -24,7 +24,7 @@ use wasmtime_wasi::sockets::{SocketAddrUse, WasiSocketsCtxView, WasiSocketsView}
 
 use super::{address, permit};
 use crate::capabilities::Sandbox;
-use crate::capabilities::scope::{Allowance, Denial};
+use crate::capabilities::scope::{Allowance, Denial, Scope};
 use crate::capabilities::streams::{guard_input, guard_output, pass_on};
 use crate::config::{Destination, Scheme, parse_host};
 
@@ -86,6 +86,15 @@ impl Sandbox {
     }
 }
 
+fn check_kept_connection(scope: &Scope) -> std::io::Result<()> {
+    let access = scope.access();
+    if access.change && access.network {
+        return Ok(());
+    }
+    scope.deny(Denial::of("using a TCP connection from an earlier call, which this call may not make"));
+    Err(std::io::ErrorKind::PermissionDenied.into())
+}
+
 impl network::Host for Sandbox {
     pass_on! { network::Host, stock_sockets;
         fn convert_error_code(error: SocketError) -> wasmtime::Result<ErrorCode>;
@@ -137,15 +146,12 @@ impl HostTcpSocket for Sandbox {
         let (input, output) = self.stock_sockets().finish_connect(socket)?;
         let toll = move |bytes| {
             _ = &open;
-            let access = scope.access();
-            if !(access.change && access.network) {
-                scope.deny(Denial::of(
-                    "using a TCP connection from an earlier call, which this call may not make",
-                ));
-            } else if scope.spend(Allowance::Transfer, bytes as u64) {
-                return Ok(());
+            check_kept_connection(&scope)?;
+            if scope.spend(Allowance::Transfer, bytes as u64) {
+                Ok(())
+            } else {
+                Err(std::io::ErrorKind::PermissionDenied.into())
             }
-            Err(std::io::ErrorKind::PermissionDenied.into())
         };
         guard_input(&mut self.table, &input, toll.clone())?;
         guard_output(&mut self.table, &output, toll)?;
@@ -171,6 +177,11 @@ impl HostTcpSocket for Sandbox {
     fn drop(&mut self, socket: Socket) -> wasmtime::Result<()> {
         self.sockets.open.remove(&socket.rep());
         HostTcpSocket::drop(&mut self.stock_sockets(), socket)
+    }
+
+    fn shutdown(&mut self, socket: Socket, kind: ShutdownType) -> SocketResult<()> {
+        check_kept_connection(&self.scope).or(Err(ErrorCode::AccessDenied))?;
+        self.stock_sockets().shutdown(socket, kind)
     }
 
     /// Larger buffers would be kernel memory that no limit counts. WASI lets a host ignore the hint.
@@ -204,7 +215,7 @@ impl HostTcpSocket for Sandbox {
         fn receive_buffer_size(socket: Socket) -> SocketResult<u64>;
         fn send_buffer_size(socket: Socket) -> SocketResult<u64>;
         fn subscribe(socket: Socket) -> wasmtime::Result<Resource<DynPollable>>;
-        fn shutdown(socket: Socket, kind: ShutdownType) -> SocketResult<()>;
+
     }
 }
 
