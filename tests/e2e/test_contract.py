@@ -27,6 +27,10 @@ def test_jco_generates_bindings(tmp_path):
     subprocess.run(generate, check=True)
 
     world = tmp_path / "plugin.d.ts"
-    subprocess.run([NPM_BIN / "tsc", "--noEmit", "--strict", world], cwd=tmp_path, check=True)
+    subprocess.run(
+        [NPM_BIN / "tsc", "--noEmit", "--strict", "--lib", "esnext", world],
+        cwd=tmp_path,
+        check=True,
+    )
     for name in EXPORTS:
         assert f"corral:plugin/{name}@0.1.0" in world.read_text()

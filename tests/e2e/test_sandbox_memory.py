@@ -92,7 +92,7 @@ def test_memory_covers_what_all_core_instances_start_with(shaped):
     [
         ("random", 64 * KIB, MIB, "exceeds limit"),
         ("insecure_random", 64 * KIB, MIB, "exceeds limit"),
-        ("handles", 1000, 2000, "resource table"),
+        ("handles", 1000, 2000, "more than 1024 handles"),
         ("headers", 16 * KIB, 64 * KIB, "size"),
         ("host_call", 8 * MIB, 40 * MIB, "`output` limit"),
     ],
