@@ -47,6 +47,12 @@ def era(request: pytest.FixtureRequest) -> str:
     return str(request.param)
 
 
+@pytest.fixture(params=["pipes", "http"])
+def channel(request: pytest.FixtureRequest) -> str:
+    """Runs the test once on each transport. Pass it to `corral.serve`."""
+    return str(request.param)
+
+
 @pytest.fixture(scope="session")
 def guest() -> Callable[[str], Path]:
     """Gives the component built from a folder of `tests/guests`."""

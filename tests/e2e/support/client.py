@@ -3,12 +3,12 @@
 import itertools
 import json
 import queue
+import subprocess
 import threading
+from collections.abc import Iterator
 from concurrent.futures import Future
 from dataclasses import dataclass
-from typing import Any
-
-from .stdio import StdioTransport
+from typing import Any, Protocol
 
 LEGACY = "2025-11-25"
 MODERN = "2026-07-28"
@@ -19,7 +19,17 @@ PATIENCE = 90
 
 Json = dict[str, Any]
 
-_CLIENT_INFO = {"name": "corral-tests", "version": "1"}
+VERSION_KEY = "io.modelcontextprotocol/protocolVersion"
+CLIENT_INFO = {"name": "corral-tests", "version": "1"}
+
+
+def request_meta(era: str = MODERN, capabilities: Json | None = None) -> Json:
+    """What each request of the newer era says about its client."""
+    return {
+        VERSION_KEY: era,
+        "io.modelcontextprotocol/clientInfo": CLIENT_INFO,
+        "io.modelcontextprotocol/clientCapabilities": capabilities or {},
+    }
 
 
 class RpcError(Exception):
@@ -47,12 +57,32 @@ class Pending:
         return result
 
 
+@dataclass
+class Unanswered:
+    """A transport's word that nothing more will come for a request."""
+
+    id: int
+    error: Exception
+
+
+class Transport(Protocol):
+    """Carries messages to and from a server, and shows that server's log."""
+
+    process: subprocess.Popen[bytes]
+
+    @property
+    def stderr(self) -> str: ...
+    def wait_for_stderr(self, text: str, timeout: float = 20) -> str: ...
+    def send(self, message: bytes) -> None: ...
+    def cancel(self, request_id: int, notice: bytes) -> None: ...
+    def receive(self) -> Iterator[bytes | Unanswered]: ...
+    def close(self, timeout: float = 20) -> int: ...
+
+
 class Client:
     """Any number of requests may be in flight."""
 
-    def __init__(
-        self, transport: StdioTransport, era: str, capabilities: Json | None = None
-    ) -> None:
+    def __init__(self, transport: Transport, era: str, capabilities: Json | None = None) -> None:
         self.transport = transport
         self.era = era
         self.capabilities = capabilities or {}
@@ -72,19 +102,14 @@ class Client:
         if self.era >= MODERN:
             return self.request("server/discover")
         hello = {"protocolVersion": self.era, "capabilities": self.capabilities}
-        result = self.request("initialize", {**hello, "clientInfo": _CLIENT_INFO})
+        result = self.request("initialize", {**hello, "clientInfo": CLIENT_INFO})
         self.notify("notifications/initialized")
         return result
 
     def start(self, method: str, params: Json | None = None) -> Pending:
         params = dict(params or {})
         if self.era >= MODERN:
-            params["_meta"] = {
-                "io.modelcontextprotocol/protocolVersion": self.era,
-                "io.modelcontextprotocol/clientInfo": _CLIENT_INFO,
-                "io.modelcontextprotocol/clientCapabilities": self.capabilities,
-                **params.get("_meta", {}),
-            }
+            params["_meta"] = request_meta(self.era, self.capabilities) | params.get("_meta", {})
         pending = Pending(next(self._ids), Future())
         self._pending[pending.id] = pending.reply
         self._send({"id": pending.id, "method": method, "params": params})
@@ -97,7 +122,15 @@ class Client:
         self._send({"method": method, "params": params or {}})
 
     def cancel(self, pending: Pending) -> None:
-        self.notify("notifications/cancelled", {"requestId": pending.id})
+        notice = {"method": "notifications/cancelled", "params": {"requestId": pending.id}}
+        self.transport.cancel(pending.id, _encode(notice))
+
+    def reply(self, request_id: int | str, result: Json) -> None:
+        """Answers a request from the server."""
+        self._send({"id": request_id, "result": result})
+
+    def reply_error(self, request_id: int | str, code: int, message: str) -> None:
+        self._send({"id": request_id, "error": {"code": code, "message": message}})
 
     def send_raw(self, line: bytes) -> Json:
         """Sends a line as it is, and gives the reply."""
@@ -148,10 +181,14 @@ class Client:
         return code
 
     def _send(self, message: Json) -> None:
-        self.transport.send(json.dumps({"jsonrpc": "2.0", **message}).encode())
+        self.transport.send(_encode(message))
 
     def _read(self) -> None:
         for line in self.transport.receive():
+            if isinstance(line, Unanswered):
+                if waiting := self._pending.pop(line.id, None):
+                    waiting.set_exception(line.error)
+                continue
             try:
                 message = json.loads(line)
             except ValueError:
@@ -167,3 +204,7 @@ class Client:
         while self._pending:
             _, reply = self._pending.popitem()
             reply.set_exception(EOFError(f"the server ended:\n{self.transport.stderr}"))
+
+
+def _encode(message: Json) -> bytes:
+    return json.dumps({"jsonrpc": "2.0", **message}).encode()

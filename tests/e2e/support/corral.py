@@ -7,13 +7,15 @@ import shlex
 import subprocess
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
-from .client import LEGACY, PATIENCE, Client, Json
+from .client import LEGACY, PATIENCE, Client, Json, Transport
 from .config import to_toml
-from .stdio import Channel, StdioTransport
+from .http import HttpServer, HttpTransport
+from .stdio import StdioTransport, Streams
 
 Argument = str | Path
+Channel = Streams | Literal["http"]
 
 
 @dataclass
@@ -82,20 +84,34 @@ class Corral:
         handshake: bool = True,
     ) -> Client:
         """A client of `corral serve ARGUMENTS`, which is stopped when the test ends."""
-        command = [str(part) for part in (self.binary, "serve", *arguments)]
-        client = Client(StdioTransport(command, self.env, self.cwd, channel), era, capabilities)
-        self._servers.callback(_stop, client)
+        transport: Transport
+        if channel == "http":
+            transport = HttpTransport(self.serve_http(*arguments), era, stops_server=True)
+        else:
+            transport = StdioTransport(self._serve(*arguments), self.env, self.cwd, channel)
+            self._servers.callback(_show_log, transport)
+        client = Client(transport, era, capabilities)
+        self._servers.callback(client.close)
         if handshake:
             client.handshake()
         return client
 
+    def serve_http(self, *arguments: Argument) -> HttpServer:
+        """`corral serve ARGUMENTS` on a free port, until the test ends."""
+        command = self._serve("--http", "127.0.0.1:0", *arguments)
+        server = HttpServer(command, self.env, self.cwd, self.home)
+        self._servers.callback(_show_log, server)
+        self._servers.callback(server.close)
+        server.wait_until_listening()
+        return server
+
     def close(self) -> None:
         self._servers.close()
 
+    def _serve(self, *arguments: Argument) -> list[str]:
+        return [str(part) for part in (self.binary, "serve", *arguments)]
 
-def _stop(client: Client) -> None:
-    try:
-        client.close()
-    finally:
-        # pytest shows this beside a failure.
-        print(client.transport.stderr[-8000:])
+
+def _show_log(server: Transport | HttpServer) -> None:
+    # pytest shows this beside a failure.
+    print(server.stderr[-8000:])

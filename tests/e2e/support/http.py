@@ -1,0 +1,179 @@
+"""A server that listens for HTTP, and the transport that gives it a raw `Client`."""
+
+import contextlib
+import json
+import queue
+import re
+import subprocess
+import threading
+from collections.abc import Iterator
+from http.client import HTTPException
+from pathlib import Path
+
+from .client import LEGACY, MODERN, PATIENCE, Client, Json, Unanswered
+from .exchange import Exchange, Headers, HttpError, routing_headers
+from .process import ServerProcess
+
+SESSION = "Mcp-Session-Id"
+
+
+class HttpServer(ServerProcess):
+    """Any number of clients may use it."""
+
+    def __init__(self, command: list[str], env: dict[str, str], cwd: Path, home: Path) -> None:
+        null, pipe = subprocess.DEVNULL, subprocess.PIPE
+        super().__init__(subprocess.Popen(command, env=env, cwd=cwd, stdin=null, stderr=pipe))
+        self._token_file = home / "http-token"
+        self._clients: list[Client] = []
+        self._exchanges: list[Exchange] = []
+        self.url = self.address = self.token = ""
+        self.port = 0
+
+    def wait_until_listening(self) -> None:
+        log = self.wait_for_stderr("listening on http://", PATIENCE)
+        found = re.search(r"listening on (http://(\S+:(\d+))/mcp)", log)
+        assert found, log
+        self.url, self.address, self.port = found[1], found[2], int(found[3])
+        # With `--no-auth` there may be none.
+        if self._token_file.exists():
+            self.token = self._token_file.read_text().strip()
+
+    def client(
+        self, era: str = LEGACY, capabilities: Json | None = None, handshake: bool = True
+    ) -> Client:
+        """One more client. Closing it leaves the server running."""
+        client = Client(HttpTransport(self, era, stops_server=False), era, capabilities)
+        self._clients.append(client)
+        if handshake:
+            client.handshake()
+        return client
+
+    def usual_headers(self) -> dict[str, str]:
+        return {
+            "Accept": "application/json, text/event-stream",
+            "Content-Type": "application/json",
+            **({"Authorization": f"Bearer {self.token}"} if self.token else {}),
+        }
+
+    def exchange(
+        self, verb: str, headers: Headers, body: bytes | None = None, path: str = "/mcp"
+    ) -> Exchange:
+        """A request with the usual headers, and `headers` over them."""
+        exchange = Exchange(self.address, verb, path, {**self.usual_headers(), **headers}, body)
+        self._exchanges.append(exchange)
+        return exchange
+
+    def post(self, message: Json, headers: Headers | None = None) -> Exchange:
+        """A message of 2026-07-28 with the right headers, and `headers` over them."""
+        headers = {**routing_headers(message), **(headers or {})}
+        return self.exchange("POST", headers, json.dumps(message).encode())
+
+    def close(self, timeout: float = 20) -> int:
+        """Ends its clients, sends SIGTERM and gives the exit code."""
+        with contextlib.ExitStack() as steps:
+            steps.callback(self.wait, timeout)
+            steps.callback(self.process.terminate)
+            for client in self._clients:
+                client.close()
+            for exchange in self._exchanges:
+                exchange.hang_up()
+        return self.process.returncode
+
+
+class HttpTransport:
+    """Posts each message. In the older era it keeps a session, and that session's GET stream."""
+
+    def __init__(self, server: HttpServer, era: str, stops_server: bool) -> None:
+        self.server = server
+        self.process = server.process
+        self.session: str | None = None
+        self._era = era
+        self._stops_server = stops_server
+        self._inbox: queue.SimpleQueue[bytes | Unanswered | None] = queue.SimpleQueue()
+        #: By the id of the request. The GET stream has none.
+        self._open: dict[int | None, Exchange] = {}
+
+    @property
+    def stderr(self) -> str:
+        return self.server.stderr
+
+    def wait_for_stderr(self, text: str, timeout: float = 20) -> str:
+        return self.server.wait_for_stderr(text, timeout)
+
+    def send(self, message: bytes) -> None:
+        sent = _parsed(message)
+        headers = routing_headers(sent) if self._era >= MODERN else self._session_headers()
+        exchange = self.server.exchange("POST", headers, message)
+        if "method" in sent and "id" in sent:
+            self._read_in_background(sent["id"], exchange)
+            return
+        # Waiting keeps notices and answers in order with what follows them.
+        with contextlib.closing(exchange):
+            for payload in exchange.payloads():
+                self._inbox.put(payload)
+        if sent.get("method") == "notifications/initialized":
+            stream = self.server.exchange("GET", headers)
+            if stream.status != 200:
+                raise HttpError(stream.status, b"".join(stream.payloads()))
+            self._read_in_background(None, stream)
+
+    def cancel(self, request_id: int, notice: bytes) -> None:
+        exchange = self._open.pop(request_id, None)
+        if self._era < MODERN:
+            self.send(notice)
+        elif exchange:
+            exchange.hang_up()
+
+    def receive(self) -> Iterator[bytes | Unanswered]:
+        return iter(self._inbox.get, None)
+
+    def vanish(self) -> None:
+        """Drops every connection, and leaves the session as it is."""
+        for exchange in list(self._open.values()):
+            exchange.hang_up()
+
+    def close(self, timeout: float = 20) -> int:
+        """Ends the session. It gives the server's exit code if it stops that too, and else 0."""
+        if self.session and self.process.poll() is None:
+            with contextlib.suppress(OSError, HTTPException):
+                list(self.server.exchange("DELETE", self._session_headers()).payloads())
+        self.session = None
+        self.vanish()
+        self._inbox.put(None)
+        return self.server.close(timeout) if self._stops_server else 0
+
+    def _session_headers(self) -> dict[str, str]:
+        return {SESSION: self.session, "MCP-Protocol-Version": self._era} if self.session else {}
+
+    def _read_in_background(self, request_id: int | None, exchange: Exchange) -> None:
+        self._open[request_id] = exchange
+        threading.Thread(target=self._read, args=(request_id, exchange), daemon=True).start()
+
+    def _read(self, request_id: int | None, exchange: Exchange) -> None:
+        error: Exception = EOFError("the response ended without a reply")
+        try:
+            self.session = self.session or exchange.header(SESSION)
+            for payload in exchange.payloads():
+                if exchange.status != 200 and _parsed(payload).get("id") != request_id:
+                    raise HttpError(exchange.status, payload)
+                self._inbox.put(payload)
+            if exchange.status != 200:
+                raise HttpError(exchange.status, b"")
+        except (OSError, HTTPException) as cause:
+            error = EOFError(f"the connection broke: {cause!r}")
+        except HttpError as refusal:
+            error = refusal
+        finally:
+            exchange.close()
+        # As on stdio, a cancelled request stays open for ever.
+        if self._open.pop(request_id, None) and request_id is not None:
+            self._inbox.put(Unanswered(request_id, error))
+
+
+def _parsed(payload: bytes) -> Json:
+    """Empty for what is not a JSON object."""
+    try:
+        message = json.loads(payload)
+    except ValueError:
+        return {}
+    return message if isinstance(message, dict) else {}
