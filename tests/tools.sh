@@ -14,6 +14,24 @@ install_python() {
   cp "$2" "$venv/installed"
 }
 
+# The conformance suite needs Node 22. This leaves one on PATH.
+install_node() {
+  local folder=$tools/node package=nodejs=22.22.3 version
+  version=$(node --version 2>/dev/null) || version=v0
+  version=${version#v}
+  ((${version%%.*} >= 22)) && return
+  if ! cmp -s <(echo "$package") "$folder/installed"; then
+    if ! command -v micromamba >/dev/null; then
+      echo "The tests need Node 22 or later on PATH, or micromamba to install it with." >&2
+      return 1
+    fi
+    rm -rf "$folder"
+    micromamba create --yes --quiet --prefix "$folder" --override-channels --channel conda-forge "$package"
+    echo "$package" >"$folder/installed"
+  fi
+  PATH=$folder/bin:$PATH
+}
+
 install_npm() {
   local folder=$tools/npm
   if ! cmp -s tests/package-lock.json "$folder/installed"; then
