@@ -1,0 +1,22 @@
+//! The smallest files of their kinds.
+
+use corral_sdk::Content;
+
+/// One grey pixel. The lines are the signature and the three chunks.
+pub const PNG: &[u8] = b"\x89\x50\x4e\x47\x0d\x0a\x1a\x0a\
+    \x00\x00\x00\x0d\x49\x48\x44\x52\x00\x00\x00\x01\x00\x00\x00\x01\x08\x00\x00\x00\x00\x3a\x7e\x9b\x55\
+    \x00\x00\x00\x0a\x49\x44\x41\x54\x78\x9c\x63\x68\x00\x00\x00\x82\x00\x81\x77\xcd\x72\xb6\
+    \x00\x00\x00\x00\x49\x45\x4e\x44\xae\x42\x60\x82";
+
+/// Four samples of silence: 8 bits, one channel, 8 kHz.
+const WAV: &[u8] = b"RIFF\x28\0\0\0WAVE\
+    fmt \x10\0\0\0\x01\0\x01\0\x40\x1f\0\0\x40\x1f\0\0\x01\0\x08\0\
+    data\x04\0\0\0\x80\x80\x80\x80";
+
+pub fn image() -> Content {
+    Content::image(PNG, "image/png")
+}
+
+pub fn audio() -> Content {
+    Content::audio(WAV, "audio/wav")
+}
