@@ -26,7 +26,7 @@ pub use generated::corral::plugin::definitions::{
     Description, PermissionKind, PromptDefinition, ResourceTemplate, Setting, ToolDefinition, ToolHints,
 };
 pub use generated::corral::plugin::{host, types::*};
-pub use generated::exports::corral::plugin::{prompts, resources, tools};
+pub use generated::exports::corral::plugin::{completion, prompts, resources, tools};
 pub use generated::wasi::config::store as settings;
 pub use with_handles::wasi::keyvalue;
 

@@ -9,6 +9,8 @@ pub enum ErrorKind {
     NotFound,
     /// The arguments cannot be used.
     InvalidArgument,
+    /// The state or the answers that came back from an earlier round are not valid.
+    InvalidState,
     /// The client cannot answer a question that the call must ask.
     MissingCapability(InputKind),
     /// The plugin reported a failure, trapped or broke the contract.

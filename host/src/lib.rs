@@ -12,6 +12,7 @@
 pub mod cli;
 pub mod config;
 
+mod audit;
 mod capabilities;
 mod catalog;
 mod contract;
@@ -21,11 +22,13 @@ mod home;
 mod mcp;
 mod runtime;
 mod source;
+mod stamp;
 mod state;
 mod text;
 
+pub use contract::InputKind;
 pub use error::{Error, ErrorKind};
-pub use gate::{Caller, Gate, Request};
+pub use gate::{Caller, Gate, Outcome, Questions, Request};
 pub use home::Home;
-pub use mcp::serve_stdio;
+pub use mcp::{HttpAuth, serve_http, serve_stdio};
 pub use source::Source;

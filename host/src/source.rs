@@ -9,6 +9,7 @@ use anyhow::{Context, Result, bail, ensure};
 use bytesize::ByteSize;
 use sha2::{Digest, Sha256};
 
+use crate::stamp::Stamp;
 use crate::text;
 
 const LARGEST_COMPONENT: ByteSize = ByteSize::mib(256);
@@ -72,22 +73,12 @@ impl Source {
     /// A key that changes whenever the bytes may have, which costs no read of them.
     /// None while the file is so new that another write could leave the same times.
     pub(crate) fn stamp(&self) -> Option<String> {
-        let metadata = match self {
-            Self::Bundled(_) => std::env::current_exe().ok()?.metadata().ok()?,
-            Self::Path(path) => path.metadata().ok()?,
+        let stamp = match self {
+            Self::Bundled(_) => Stamp::of(&std::env::current_exe().ok()?)?,
+            Self::Path(path) => Stamp::of(path)?,
         };
-        let modified = metadata.modified().ok()?;
-        if modified.elapsed().ok()? < Duration::from_secs(2) {
-            return None;
-        }
-        #[cfg(unix)]
-        let identity = {
-            use std::os::unix::fs::MetadataExt;
-            (metadata.dev(), metadata.ino(), metadata.ctime(), metadata.ctime_nsec())
-        };
-        #[cfg(not(unix))]
-        let identity = metadata.created().ok()?;
-        Some(digest(format!("{self:?} {} {modified:?} {identity:?}", metadata.len()).as_bytes()))
+        let is_settled = stamp.modified?.elapsed().ok()? > Duration::from_secs(2);
+        is_settled.then(|| digest(format!("{self:?} {stamp:?}").as_bytes()))
     }
 }
 

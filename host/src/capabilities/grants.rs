@@ -8,6 +8,8 @@ use tokio::sync::Semaphore;
 
 use super::files::{Folders, OwnFiles};
 use super::network::Network;
+use super::notices::Announcer;
+use super::scope::Access;
 use super::secrets::Secrets;
 use super::store::Store;
 use crate::config::{HostGrant, Limits, PluginConfig, Scheme};
@@ -22,6 +24,29 @@ pub struct Shared {
     pub network: Arc<Network>,
     pub own_files: Arc<OwnFiles>,
     pub state: Arc<State>,
+    pub announcer: Arc<dyn Announcer>,
+}
+
+#[derive(Clone, Copy, Default)]
+pub struct Effects {
+    pub network: bool,
+    pub changes: bool,
+    /// Even a GET can carry away whatever the call can read.
+    pub leaks: bool,
+}
+
+impl Effects {
+    pub fn is_read_only(self) -> bool {
+        !self.changes && !self.leaks
+    }
+
+    pub fn or(self, other: Self) -> Self {
+        Self {
+            network: self.network || other.network,
+            changes: self.changes || other.changes,
+            leaks: self.leaks || other.leaks,
+        }
+    }
 }
 
 pub struct Grants {
@@ -36,6 +61,9 @@ pub struct Grants {
     pub(super) env: Vec<(String, String)>,
     pub(super) network: Arc<Network>,
     pub(super) descriptors: Arc<Semaphore>,
+    pub(super) announcer: Arc<dyn Announcer>,
+    /// Those of the grants that are only on or off.
+    switches: Vec<PermissionKind>,
 }
 
 impl Grants {
@@ -51,6 +79,8 @@ impl Grants {
             hosts: Vec::new(),
             env: Vec::new(),
             network: shared.network.clone(),
+            announcer: shared.announcer.clone(),
+            switches: Vec::new(),
             descriptors: Arc::new(Semaphore::new(MOST_DESCRIPTORS)),
         }
     }
@@ -63,10 +93,16 @@ impl Grants {
     ) -> Result<Self> {
         let secrets = Secrets::read(&config.secrets)?;
         let allow = &config.allow;
+        let switches = [
+            (allow.sampling, PermissionKind::Sampling),
+            (allow.roots, PermissionKind::Roots),
+            (allow.dynamic, PermissionKind::Dynamic),
+        ];
         let value = |name: &String| Some((name.clone(), std::env::var(name).ok()?));
         Ok(Self {
             folders: Folders::open(allow, shared.own_files.clone())?,
             hosts: allow.hosts.clone(),
+            switches: switches.into_iter().filter_map(|(is_on, kind)| is_on.then_some(kind)).collect(),
             env: allow.env.iter().filter_map(value).chain(secrets.exposed()).collect(),
             store: allow.store.then(|| Store::new(shared.state.clone(), installation)),
             secrets,
@@ -85,7 +121,19 @@ impl Grants {
             PermissionKind::Env => !self.env.is_empty(),
             PermissionKind::Store => self.store.is_some(),
             PermissionKind::Secret => !self.secrets.is_empty(),
-            _ => false,
+            _ => self.switches.contains(&kind),
+        }
+    }
+
+    /// What a call with this access can really do, whatever its tool claims.
+    pub fn effects(&self, access: Access) -> Effects {
+        let has = |kind| self.has(kind);
+        let network =
+            access.network && (has(PermissionKind::Net) || (access.change && has(PermissionKind::Tcp)));
+        Effects {
+            network,
+            changes: access.change && (network || has(PermissionKind::Write) || has(PermissionKind::Store)),
+            leaks: network && (has(PermissionKind::Read) || has(PermissionKind::Store)),
         }
     }
 

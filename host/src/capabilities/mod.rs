@@ -18,8 +18,9 @@ use wasmtime_wasi::{WasiCtx, WasiCtxView, WasiView};
 use wasmtime_wasi_http::{WasiHttpCtx, WasiHttpCtxView, WasiHttpView};
 
 pub use files::{Folders, OwnFiles};
-pub use grants::{Grants, Shared};
+pub use grants::{Effects, Grants, Shared};
 pub use network::Network;
+pub use notices::{Announcer, Change, Listener, Notice};
 pub use scope::{Access, Activity, Denial, Scope};
 
 /// With the size of a header block, this bounds the host memory behind one instance's handles.

@@ -1,24 +1,35 @@
-//! The contract's `host` interface: what a guest tells the client while it runs.
+//! The contract's `host` interface: what a guest tells clients while it runs.
 
 use wasmtime::component::{HasSelf, Linker};
 
 use super::Sandbox;
+use crate::contract::PermissionKind;
 use crate::contract::host::{self, ListKind, LogLevel};
 use crate::text;
 
 const LARGEST_NOTICE: usize = 16 << 10;
 
+/// For the client that made the request.
 #[derive(Clone, Debug)]
 pub enum Notice {
     Progress { done: f64, total: Option<f64>, message: Option<String> },
-    Log { level: LogLevel, logger: Option<String>, data: serde_json::Value },
-    ResourceUpdated(String),
-    ListChanged(ListKind),
+    Log { level: LogLevel, logger: String, data: serde_json::Value },
 }
 
 /// Takes the notices of one request. It must not wait.
 pub trait Listener: Send + Sync {
     fn notice(&self, notice: Notice);
+}
+
+/// For whoever has subscribed.
+pub enum Change {
+    Resource(String),
+    List(ListKind),
+}
+
+/// Takes the changes that plugins announce during a user's call. It must not wait.
+pub trait Announcer: Send + Sync {
+    fn announce(&self, plugin: &str, user: &str, change: &Change);
 }
 
 pub fn link<T: AsMut<Sandbox> + 'static>(linker: &mut Linker<T>) -> wasmtime::Result<()> {
@@ -36,6 +47,12 @@ impl Sandbox {
             listener.notice(notice);
         }
     }
+
+    fn announce(&self, change: &Change) {
+        if self.scope.may_announce() {
+            self.scope.grants.announcer.announce(&self.scope.grants.plugin, &self.user, change);
+        }
+    }
 }
 
 impl host::Host for Sandbox {
@@ -48,16 +65,22 @@ impl host::Host for Sandbox {
     fn log(&mut self, level: LogLevel, logger: Option<String>, data: String) {
         let data = self.bounded(data);
         let data = serde_json::from_str(&data).unwrap_or(serde_json::Value::String(data));
-        self.notify(Notice::Log { level, logger: logger.map(|text| self.bounded(text)), data });
+        // It starts with the plugin's name, so that no plugin can log as another or as the host.
+        let plugin = &self.scope.grants.plugin;
+        let logger =
+            logger.map_or_else(|| plugin.clone(), |logger| self.bounded(format!("{plugin}.{logger}")));
+        self.notify(Notice::Log { level, logger, data });
     }
 
     fn resource_updated(&mut self, uri: String) {
         if uri.len() <= LARGEST_NOTICE {
-            self.notify(Notice::ResourceUpdated(self.bounded(uri)));
+            self.announce(&Change::Resource(uri));
         }
     }
 
     fn list_changed(&mut self, kind: ListKind) {
-        self.notify(Notice::ListChanged(kind));
+        if kind == ListKind::Resources || self.scope.grants.has(PermissionKind::Dynamic) {
+            self.announce(&Change::List(kind));
+        }
     }
 }

@@ -36,8 +36,8 @@ pub struct Denial {
     pub kind: ErrorKind,
     /// A clause for both readers, such as "the host denied reading /etc".
     pub what: String,
-    /// The table and the line in it that would allow this, if any would.
-    pub fix: Option<(&'static str, String)>,
+    /// The table below the plugin's own, and the line in it, that would allow this, if any would.
+    pub fix: Option<(String, String)>,
 }
 
 impl Denial {
@@ -52,7 +52,7 @@ impl Denial {
     }
 
     pub fn unless_line(self, line: String) -> Self {
-        Self { fix: Some(("allow", line)), ..self }
+        Self { fix: Some(("allow".into(), line)), ..self }
     }
 
     /// A limit was reached, and `raised` is a value for it that is twice as high.
@@ -60,7 +60,7 @@ impl Denial {
         Self {
             kind: ErrorKind::Limit,
             what: format!("the call reached its `{name}` limit of {value}"),
-            fix: Some(("limits", format!("{name} = {raised}"))),
+            fix: Some(("limits".into(), format!("{name} = {raised}"))),
         }
     }
 
@@ -77,16 +77,18 @@ impl Denial {
         Error::new(self.kind, format!("Sandbox: {}. {next}.", self.what))
     }
 
-    /// The operator's side of it.
-    pub fn report(&self, plugin: &str) {
-        let what = text::one_line(&self.what);
-        match &self.fix {
-            Some((table, line)) => tracing::warn!(
-                "plugin `{plugin}`: {what}. To allow it, write under [plugins.{plugin}.{table}]: {}",
-                text::one_line(line),
-            ),
-            None => tracing::warn!("plugin `{plugin}`: {what}"),
-        }
+    /// The operator's side of it: the config that would allow it.
+    pub fn allowed_by(&self, plugin: &str) -> Option<String> {
+        let (table, line) = self.fix.as_ref()?;
+        Some(format!("[plugins.{plugin}{}{table}]: {line}", if table.is_empty() { "" } else { "." }))
+    }
+
+    fn report(&self, plugin: &str) {
+        let fix = self.allowed_by(plugin).map(|fix| format!(". To allow it, write under {fix}"));
+        tracing::warn!(
+            "plugin `{plugin}`: {}",
+            text::one_line(&(self.what.clone() + &fix.unwrap_or_default()))
+        );
     }
 }
 
@@ -99,7 +101,8 @@ pub struct Activity {
 
 #[derive(Default)]
 pub struct Record {
-    pub denials: Vec<Denial>,
+    /// Each with its plugin, since a list runs several.
+    pub denials: Vec<(String, Denial)>,
     /// The first paths and hosts that it touched.
     pub targets: Vec<String>,
     /// How many touches `targets` had no room for.
@@ -108,6 +111,10 @@ pub struct Record {
 }
 
 impl Activity {
+    pub fn new(listener: Option<Arc<dyn Listener>>) -> Self {
+        Self { listener, record: Mutex::default() }
+    }
+
     pub fn record(&self) -> MutexGuard<'_, Record> {
         self.record.lock()
     }
@@ -116,14 +123,14 @@ impl Activity {
         let denials = &mut self.record().denials;
         // A limit ends the call, so it is always worth its place.
         let room = MOST_DENIALS * if denial.kind == ErrorKind::Denied { 1 } else { 2 };
-        if denials.len() < room && !denials.contains(&denial) {
+        if denials.len() < room && denials.iter().all(|(_, known)| *known != denial) {
             denial.report(plugin);
-            denials.push(denial);
+            denials.push((plugin.to_owned(), denial));
         }
     }
 
     pub fn reached_limit(&self) -> bool {
-        self.record().denials.iter().any(|denial| denial.kind != ErrorKind::Denied)
+        self.record().denials.iter().any(|(_, denial)| denial.kind != ErrorKind::Denied)
     }
 
     /// Records a denial that ends the call.
@@ -137,9 +144,14 @@ impl Activity {
     /// often says no more than an error number.
     pub fn refusals(&self) -> Option<Error> {
         let denials = &self.record().denials;
-        let last = denials.last()?;
-        let what = denials.iter().map(|denial| denial.what.as_str()).collect::<Vec<_>>().join("; ");
+        let (_, last) = denials.last()?;
+        let what = denials.iter().map(|(_, denial)| denial.what.as_str()).collect::<Vec<_>>().join("; ");
         Some(Denial { what, ..last.clone() }.to_error())
+    }
+
+    /// Why a call that the plugin itself reported as failed did fail.
+    pub fn failure_kind(&self) -> ErrorKind {
+        self.record().denials.last().map_or(ErrorKind::Failed, |(_, denial)| denial.kind)
     }
 
     /// Adds the refusals to an error that the plugin caused.
@@ -167,6 +179,7 @@ struct Call {
     activity: Option<Arc<Activity>>,
     spent: [u64; 3],
     output: Tail,
+    announcements: u32,
 }
 
 /// Shared by one instance and all of its handles.
@@ -211,6 +224,13 @@ impl Scope {
 
     pub(super) fn activity(&self) -> Option<Arc<Activity>> {
         self.call.lock().activity.clone()
+    }
+
+    /// Each announcement visits every subscriber, so a call has only so many.
+    pub(super) fn may_announce(&self) -> bool {
+        let count = &mut self.call.lock().announcements;
+        *count = count.saturating_add(1);
+        *count <= 1000
     }
 
     pub(super) fn print(&self, bytes: &[u8]) {

@@ -11,9 +11,9 @@ use super::content::{self, Checked};
 use super::schema::{self, Schema};
 use super::template::UriTemplate;
 use super::uris::Prefixes;
-use crate::capabilities::{Access, Grants};
+use crate::capabilities::{Access, Effects, Grants};
 use crate::config::PluginConfig;
-use crate::contract::{self, PermissionKind};
+use crate::contract;
 use crate::text;
 
 pub struct Tool {
@@ -131,7 +131,7 @@ fn tool(exposed: String, index: usize, tool: contract::ToolDefinition, grants: &
         mcp::Tool::new_with_raw(exposed, tool.description.map(Into::into), input.json.clone());
     definition.title = tool.title;
     definition.output_schema = output.as_ref().map(|schema| schema.json.clone());
-    definition.annotations = Some(enforced_hints(access, grants));
+    definition.annotations = Some(grants.effects(access).into());
     definition.icons = content::icons(tool.icons)?;
     definition.meta = content::meta(tool.meta)?;
     Ok(Tool { name: tool.name, index, definition, input, output, access })
@@ -162,20 +162,16 @@ fn input_schema(source: &str) -> Checked<Schema> {
     Schema::parse(&value.to_string())
 }
 
-/// What is true of a tool under its grants, whatever it claims.
-fn enforced_hints(access: Access, grants: &Grants) -> mcp::ToolAnnotations {
-    let has = |kind| grants.has(kind);
-    let tcp = access.network && access.change && has(PermissionKind::Tcp);
-    let network = tcp || (access.network && has(PermissionKind::Net));
-    let changes = access.change && (network || has(PermissionKind::Write) || has(PermissionKind::Store));
-    // A GET can carry away whatever the call can read.
-    let leaks = network && (has(PermissionKind::Read) || has(PermissionKind::Store));
-    let read_only = !changes && !leaks;
-    mcp::ToolAnnotations::new()
-        .read_only(read_only)
-        .destructive(changes)
-        .idempotent(read_only)
-        .open_world(network)
+/// Clients see what is true of a tool under its grants, and never what it claims.
+impl From<Effects> for mcp::ToolAnnotations {
+    fn from(effects: Effects) -> Self {
+        let read_only = effects.is_read_only();
+        Self::new()
+            .read_only(read_only)
+            .destructive(effects.changes)
+            .idempotent(read_only)
+            .open_world(effects.network)
+    }
 }
 
 fn prompt(exposed: String, prompt: contract::PromptDefinition) -> Checked<Prompt> {

@@ -2,6 +2,7 @@
 
 pub mod content;
 mod definitions;
+mod entry;
 mod plugin;
 mod routing;
 mod schema;
@@ -10,113 +11,131 @@ mod template;
 pub mod uris;
 mod watchdog;
 
+use std::net::SocketAddr;
 use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::Result;
-use futures_util::FutureExt;
-use futures_util::future::{BoxFuture, Shared as SharedFuture};
 
 pub use definitions::{Prompt, Tool};
-pub use plugin::Plugin;
+pub use plugin::{Plugin, Viewer};
 pub use routing::Owners;
-pub use schema::Mismatch;
+pub use schema::{Mismatch, Schema};
 
-use crate::capabilities::{Network, OwnFiles, Shared};
-use crate::config::{Config, PluginConfig, SecretOrigin};
+use crate::capabilities::{Announcer, Network, OwnFiles, Shared};
+use crate::config::Config;
 use crate::home::Home;
 use crate::runtime::Runtime;
+use crate::stamp::Stamp;
 use crate::state::State;
-use crate::text;
+use entry::Entry;
 use plugin::Surroundings;
 
-/// A plugin, or why it is left out.
-type Loaded = Result<Arc<Plugin>, Arc<str>>;
-
-/// A configured plugin. It loads when it is first needed.
-struct Entry {
-    config: Arc<PluginConfig>,
-    loaded: SharedFuture<BoxFuture<'static, Loaded>>,
-}
-
-impl Entry {
-    fn new(config: PluginConfig, around: Arc<Surroundings>) -> Self {
-        let config = Arc::new(config);
-        let (name, loading) = (config.name.clone(), config.clone());
-        let load = async move {
-            // A task of its own goes on even if the request that started it is cancelled.
-            let loaded = tokio::spawn(async move { Plugin::load(loading, &around).await }).await;
-            loaded.unwrap_or_else(|panic| Err(panic.into())).map(Arc::new).map_err(|error| {
-                let why = format!("plugin `{name}` is left out: {error:#}");
-                tracing::error!("{}", text::one_line(&why));
-                why.into()
-            })
-        };
-        Self { config, loaded: load.boxed().shared() }
-    }
-
-    async fn plugin(&self) -> &Loaded {
-        loop {
-            match self.loaded.peek() {
-                Some(loaded) => return loaded,
-                None => drop(self.loaded.clone().await),
-            }
-        }
-    }
-}
-
+/// The plugins of one version of the config.
 pub struct Catalog {
+    pub config: Config,
+    runtime: Arc<Runtime>,
+    shared: Arc<Shared>,
     /// Where two plugins offer one name, the first here has it: the longer prefix, then the config's order.
     entries: Vec<Entry>,
 }
 
 impl Catalog {
-    pub fn new(config: Config, home: &Home, compiler: PathBuf) -> Result<Self> {
+    pub fn new(
+        config: Config,
+        home: &Home,
+        compiler: PathBuf,
+        state: Arc<State>,
+        announcer: Arc<dyn Announcer>,
+    ) -> Result<Self> {
         let runtime = Runtime::new(home, compiler.clone(), config.memory_budget)?;
         let own_files = Arc::new(OwnFiles::default());
-        keep_out_of_reach(&own_files, &config, home);
+        // With any of these, one plugin could take another's grants.
+        [&home.config, &home.cache, &home.state, &home.default_config()]
+            .into_iter()
+            .for_each(|path| own_files.hide(path));
         own_files.protect(&compiler);
+        // These show the memory, environment and open files of this process.
+        #[cfg(unix)]
+        ["/proc", "/sys", "/dev/fd"].into_iter().for_each(|folder| own_files.hide(folder.as_ref()));
         let network = Arc::new(Network::new(&config.ca_files)?);
-        let around = Arc::new(Surroundings {
-            runtime,
-            shared: Shared { network, own_files, state: Arc::new(State::new(&home.state)) },
-            config_file: config.file.map(|file| file.display().to_string()).unwrap_or_default(),
-            names: config.plugins.iter().map(|plugin| plugin.name.clone()).collect(),
-        });
-        let entry = |plugin| Entry::new(plugin, around.clone());
-        let mut entries: Vec<_> = config.plugins.into_iter().map(entry).collect();
-        entries.sort_by_key(|entry| std::cmp::Reverse(entry.config.prefix.len()));
-        Ok(Self { entries })
+        Ok(Self::build(config, runtime, Arc::new(Shared { network, own_files, state, announcer }), &[]).0)
     }
 
-    pub fn is_empty(&self) -> bool {
-        self.entries.is_empty()
+    /// The catalog of a new config, and whether clients would see a difference. Plugins that have not
+    /// changed carry over, with their instances.
+    pub fn reloaded(&self, config: Config) -> (Self, bool) {
+        for key in config.changes_that_need_a_restart(&self.config) {
+            tracing::warn!("the change to `{key}` takes effect when Corral restarts");
+        }
+        let other_tools = config.resources_as_tools != self.config.resources_as_tools;
+        let (catalog, other_plugins) =
+            Self::build(config, self.runtime.clone(), self.shared.clone(), &self.entries);
+        (catalog, other_tools || other_plugins)
+    }
+
+    fn build(config: Config, runtime: Arc<Runtime>, shared: Arc<Shared>, old: &[Entry]) -> (Self, bool) {
+        keep_out_of_reach(&shared.own_files, &config);
+        let around = Arc::new(Surroundings {
+            runtime: runtime.clone(),
+            shared: shared.clone(),
+            config_file: config.file.as_ref().map(|file| file.display().to_string()).unwrap_or_default(),
+            names: config.plugins.iter().map(|plugin| plugin.name.clone()).collect(),
+        });
+        let mut differs = old.len() != config.plugins.len();
+        let mut entries = Vec::new();
+        for plugin in &config.plugins {
+            entries.push(match old.iter().find(|entry| entry.config.name == plugin.name) {
+                Some(old) if *old.config == *plugin && !old.has_changed_files() && !old.has_failed() => {
+                    old.clone()
+                }
+                old => {
+                    differs = true;
+                    Entry::new(plugin.clone(), around.clone(), old.cloned())
+                }
+            });
+        }
+        entries.sort_by_key(|entry| std::cmp::Reverse(entry.config.prefix.len()));
+        (Self { config, runtime, shared, entries }, differs)
+    }
+
+    pub fn has_changed_files(&self) -> bool {
+        self.entries.iter().any(Entry::has_changed_files)
+    }
+
+    pub fn file_stamps(&self) -> Vec<Option<Stamp>> {
+        self.entries.iter().flat_map(Entry::current_stamps).collect()
+    }
+
+    pub fn forbid_listener(&self, address: SocketAddr) {
+        self.shared.network.forbid_listener(address);
+    }
+
+    /// Loads every plugin and reports clashes. It returns false if all of them failed.
+    pub async fn load_all(&self) -> bool {
+        self.all::<Tool>(None).await;
+        self.all::<Prompt>(None).await;
+        self.owners().await.report_clashes();
+        self.entries.is_empty() || self.entries.iter().any(|entry| entry.ready().is_some())
     }
 
     /// The plugins that load, once all have been tried.
-    pub async fn plugins(&self) -> Vec<&Arc<Plugin>> {
-        let loaded = futures_util::future::join_all(self.entries.iter().map(Entry::plugin)).await;
-        loaded.into_iter().flatten().collect()
+    async fn plugins(&self) -> Vec<&Arc<Plugin>> {
+        if self.entries.iter().any(|entry| entry.ready().is_none()) {
+            futures_util::future::join_all(self.entries.iter().map(Entry::plugin)).await;
+        }
+        self.entries.iter().filter_map(Entry::ready).collect()
     }
 }
 
-/// With any of these files, one plugin could take another's grants.
-fn keep_out_of_reach(own_files: &OwnFiles, config: &Config, home: &Home) {
-    [&home.config, &home.cache, &home.state].into_iter().for_each(|folder| own_files.hide(folder));
-    // These show the memory, environment and open files of this process.
-    #[cfg(unix)]
-    ["/proc", "/sys", "/dev/fd"].into_iter().for_each(|folder| own_files.hide(folder.as_ref()));
-    for file in config.file.iter().chain(&config.other_configs).chain([&home.default_config()]) {
+fn keep_out_of_reach(own_files: &OwnFiles, config: &Config) {
+    for file in config.file.iter().chain(&config.other_configs) {
         own_files.hide(file);
         own_files.hide(&file.with_file_name("corral.lock"));
     }
     config.ca_files.iter().for_each(|file| own_files.protect(file));
     for plugin in &config.plugins {
         plugin.source.path().inspect(|file| own_files.protect(file));
-        for secret in &plugin.secrets {
-            if let SecretOrigin::File(file) = &secret.origin {
-                own_files.hide(file);
-            }
-        }
+        plugin.secret_files().for_each(|file| own_files.hide(file));
     }
 }

@@ -2,42 +2,72 @@
 
 use std::sync::Arc;
 
-use anyhow::{Result, anyhow, ensure};
+use anyhow::{Result, anyhow, bail, ensure};
+use parking_lot::Mutex;
 
 use super::definitions::{self, Definitions, Template, warn};
 use super::settings;
 use super::uris::Prefixes;
-use crate::capabilities::{Grants, Shared};
+use crate::capabilities::{Access, Grants, Shared};
 use crate::config::PluginConfig;
-use crate::runtime::{Function, Program, Runner, Runtime};
-
+use crate::contract::{Context, Description};
+use crate::runtime::exports::{self, Export};
+use crate::runtime::{Call, Function, Program, Runner, Runtime};
 use crate::state::Installation;
+use crate::text;
 
 /// What a plugin is loaded into.
 pub(super) struct Surroundings {
     pub runtime: Arc<Runtime>,
-    pub shared: Shared,
+    pub shared: Arc<Shared>,
     /// Empty without a config.
     pub config_file: String,
     /// The names of all the configured plugins.
     pub names: Arc<[String]>,
 }
 
+/// Whoever a plugin runs for.
+pub trait Viewer: Sync {
+    fn context(&self, plugin: &Plugin) -> Context;
+    fn call(&self, access: Access) -> Call;
+}
+
 pub struct Plugin {
     pub config: Arc<PluginConfig>,
     pub runner: Arc<Runner>,
-    pub definitions: Arc<Definitions>,
     pub prefixes: Prefixes,
     pub templates: Vec<Template>,
     /// For a plain component, the function behind each tool.
     pub functions: Vec<Function>,
+    interfaces: Vec<String>,
+    described: Arc<Definitions>,
+    /// A dynamic plugin's last lists, as JSON and as checked. They are checked again only when they differ.
+    listed: Mutex<Option<(String, Arc<Definitions>)>>,
 }
 
 impl Plugin {
-    pub(super) async fn load(config: Arc<PluginConfig>, around: &Surroundings) -> Result<Self> {
-        let program = Program::open(around.runtime.clone(), &config.source, config.limits).await?;
+    /// `program` stands in for whatever is at the config's source.
+    pub(super) async fn load(
+        config: Arc<PluginConfig>,
+        around: &Surroundings,
+        program: Option<Arc<Program>>,
+    ) -> Result<Self> {
+        let program = match program {
+            Some(program) => program,
+            None => Program::open(around.runtime.clone(), &config.source, config.limits).await?,
+        };
         let summary = program.summary(|| Grants::none(&config, &around.shared)).await?;
         let description = summary.description;
+        summary.left_out.iter().for_each(|why| warn(&config, why));
+        for (interface, is_needed) in [
+            ("tools", description.tools.len() > summary.functions.len()),
+            ("prompts", !description.prompts.is_empty()),
+            ("resources", !description.uri_prefixes.is_empty()),
+        ] {
+            let is_exported = summary.interfaces.iter().any(|exported| exported == interface);
+            ensure!(is_exported || !is_needed, "it describes {interface}, but does not export `{interface}`");
+        }
+        check_tool_tables(&config, &description)?;
         let installation = Installation {
             name: config.name.clone(),
             own_name: description.name,
@@ -48,15 +78,6 @@ impl Plugin {
         };
         let settings = settings::resolve(&config, &description.settings)?;
         let grants = Grants::open(&config, &around.shared, settings, installation)?;
-        summary.left_out.iter().for_each(|why| warn(&config, why));
-        for (interface, is_needed) in [
-            ("tools", description.tools.len() > summary.functions.len()),
-            ("prompts", !description.prompts.is_empty()),
-            ("resources", !description.uri_prefixes.is_empty()),
-        ] {
-            let is_exported = summary.interfaces.iter().any(|exported| exported == interface);
-            ensure!(is_exported || !is_needed, "it describes {interface}, but does not export `{interface}`");
-        }
         let prefixes =
             Prefixes::new(&description.uri_prefixes, &grants.folders).map_err(|why| anyhow!(why))?;
         let mut templates = Vec::new();
@@ -69,9 +90,11 @@ impl Plugin {
             }
         }
         Ok(Self {
-            definitions: Arc::new(Definitions::new(&config, &grants, description.tools, description.prompts)),
+            described: Arc::new(Definitions::new(&config, &grants, description.tools, description.prompts)),
+            listed: Mutex::default(),
             runner: Runner::new(program, grants, config.instance),
             functions: summary.functions,
+            interfaces: summary.interfaces,
             config,
             prefixes,
             templates,
@@ -80,5 +103,59 @@ impl Plugin {
 
     pub fn name(&self) -> &str {
         &self.config.name
+    }
+
+    pub fn exports<Params, Output>(&self, export: &Export<Params, Output>) -> bool {
+        self.interfaces.iter().any(|interface| interface == export.interface)
+    }
+
+    /// Its tools and prompts. Only a dynamic plugin runs for this, and only for a viewer.
+    pub(super) async fn definitions(&self, viewer: Option<&dyn Viewer>) -> Arc<Definitions> {
+        match viewer {
+            Some(viewer) if self.config.allow.dynamic && self.exports(&exports::LIST_TOOLS) => {
+                Box::pin(self.list(viewer)).await.unwrap_or_else(|error| {
+                    let why = self.runner.grants.secrets.mask.text(error.to_string());
+                    warn(&self.config, &format!("it did not list its tools and prompts: {why}"));
+                    Arc::default()
+                })
+            }
+            _ => self.described.clone(),
+        }
+    }
+
+    pub(super) fn last_definitions(&self) -> Arc<Definitions> {
+        self.listed.lock().as_ref().map_or(&self.described, |(_, listed)| listed).clone()
+    }
+
+    async fn list(&self, viewer: &dyn Viewer) -> Result<Arc<Definitions>> {
+        let (runner, call) = (&self.runner, || viewer.call(Access::READ_ONLY));
+        let tools = runner.call(call(), &exports::LIST_TOOLS, (viewer.context(self),)).await??;
+        let prompts = runner.call(call(), &exports::LIST_PROMPTS, (viewer.context(self),)).await??;
+        let json = runner.grants.secrets.mask.text(serde_json::to_string(&(tools, prompts))?);
+        ensure!(
+            json.len() as u64 <= self.config.limits.output,
+            "the lists are larger than its `output` limit"
+        );
+        if let Some((_, same)) = self.listed.lock().as_ref().filter(|(last, _)| *last == json) {
+            return Ok(same.clone());
+        }
+        let (tools, prompts) = serde_json::from_str(&json)?;
+        let definitions = Arc::new(Definitions::new(&self.config, &runner.grants, tools, prompts));
+        *self.listed.lock() = Some((json, definitions.clone()));
+        Ok(definitions)
+    }
+}
+
+/// A misspelled table would leave its tool without the approval or limit that was meant for it.
+fn check_tool_tables(config: &PluginConfig, description: &Description) -> Result<()> {
+    let names = || description.tools.iter().map(|tool| tool.name.as_str());
+    // A dynamic plugin may have the tool later.
+    match config.tool.keys().find(|table| !config.allow.dynamic && !names().any(|name| name == *table)) {
+        Some(unknown) => bail!(
+            "[plugins.{}.tool.{unknown}] names none of its tools; use one of these, without the prefix: {}",
+            config.name,
+            text::listed(names()),
+        ),
+        None => Ok(()),
     }
 }

@@ -6,7 +6,8 @@ use std::sync::Arc;
 
 use super::Catalog;
 use super::definitions::{Definitions, Prompt, Tool};
-use super::plugin::Plugin;
+use super::entry;
+use super::plugin::{Plugin, Viewer};
 use super::uris::Address;
 use crate::error::Error;
 use crate::text;
@@ -36,10 +37,11 @@ impl Offered for Prompt {
 
 impl Catalog {
     /// Every tool, or every prompt, in the order of their names.
-    pub async fn all<T: Offered>(&self) -> Vec<Arc<T>> {
+    pub async fn all<T: Offered>(&self, viewer: Option<&dyn Viewer>) -> Vec<Arc<T>> {
         let mut all = BTreeMap::new();
         for plugin in self.plugins().await {
-            for (name, item) in T::among(&plugin.definitions) {
+            let definitions = plugin.definitions(viewer).await;
+            for (name, item) in T::among(&definitions) {
                 match all.entry(name.clone()) {
                     Entry::Vacant(free) => drop(free.insert((plugin.name(), item.clone()))),
                     Entry::Occupied(taken) => tracing::warn!(
@@ -55,19 +57,49 @@ impl Catalog {
         all.into_values().map(|(_, item)| item).collect()
     }
 
-    /// The tool or prompt called `name`. It waits only for plugins whose prefix the name has.
-    pub async fn find<T: Offered>(&self, name: &str) -> Result<(&Arc<Plugin>, Arc<T>), Error> {
-        let (mut broken, mut others) = (None, Vec::new());
-        for entry in &self.entries {
+    /// The plugins whose prefix `name` has.
+    fn candidates(&self, name: &str) -> impl Iterator<Item = &entry::Entry> {
+        self.entries.iter().filter(move |entry| {
             let prefix = entry.config.prefix.as_str();
-            if !prefix.is_empty() && !name.strip_prefix(prefix).is_some_and(|rest| rest.starts_with('_')) {
-                continue;
+            prefix.is_empty() || name.strip_prefix(prefix).is_some_and(|rest| rest.starts_with('_'))
+        })
+    }
+
+    pub async fn load_candidates(&self, name: &str) {
+        for entry in self.candidates(name) {
+            if entry
+                .plugin()
+                .await
+                .as_ref()
+                .is_ok_and(|plugin| plugin.last_definitions().tools.contains_key(name))
+            {
+                return;
             }
+        }
+    }
+
+    /// The tool or prompt called `name`, as far as is known without waiting or running a plugin.
+    pub fn known<T: Offered>(&self, name: &str) -> Option<Arc<T>> {
+        self.candidates(name)
+            .find_map(|entry| T::among(&entry.ready()?.last_definitions()).get(name).cloned())
+    }
+
+    /// The tool or prompt called `name`. It waits only for plugins whose prefix the name has.
+    pub async fn find<T: Offered>(
+        &self,
+        name: &str,
+        viewer: &dyn Viewer,
+    ) -> Result<(&Arc<Plugin>, Arc<T>), Error> {
+        let (mut broken, mut others) = (None, Vec::new());
+        for entry in self.candidates(name) {
             match entry.plugin().await {
-                Ok(plugin) => match T::among(&plugin.definitions).get(name) {
-                    Some(item) => return Ok((plugin, item.clone())),
-                    None => others.push(plugin),
-                },
+                Ok(plugin) => {
+                    let definitions = plugin.definitions(Some(viewer)).await;
+                    match T::among(&definitions).get(name) {
+                        Some(item) => return Ok((plugin, item.clone())),
+                        None => others.push(definitions),
+                    }
+                }
                 Err(why) => broken = broken.or(Some(why)),
             }
         }
@@ -76,9 +108,11 @@ impl Catalog {
             return Err(Error::not_found(format!("{missing}: {why}")));
         }
         if others.is_empty() {
-            others = self.plugins().await;
+            for plugin in Box::pin(self.plugins()).await {
+                others.push(plugin.definitions(None).await);
+            }
         }
-        let names = others.iter().flat_map(|plugin| T::among(&plugin.definitions).keys()).map(String::as_str);
+        let names = others.iter().flat_map(|definitions| T::among(definitions).keys()).map(String::as_str);
         let guess = text::nearest(name, names.clone()).map(|nearest| format!(" Did you mean `{nearest}`?"));
         Err(Error::not_found(format!(
             "{missing}.{} Available: {}.",
@@ -99,7 +133,7 @@ pub struct Owners<'a>(pub Vec<&'a Arc<Plugin>>);
 
 impl<'a> Owners<'a> {
     /// The plugin with the longest prefix of `address`, and the first of those that tie.
-    fn of(&self, address: &Address) -> Option<&'a Arc<Plugin>> {
+    pub fn of(&self, address: &Address) -> Option<&'a Arc<Plugin>> {
         let claims = self.0.iter().filter_map(|plugin| Some((plugin.prefixes.claim(address)?, *plugin)));
         claims.rev().max_by_key(|(length, _)| *length).map(|(_, plugin)| plugin)
     }

@@ -22,7 +22,7 @@ pub fn check(uri: &str) -> Result<(), String> {
 }
 
 /// A URI in the one spelling that ownership is decided on.
-#[derive(Clone, PartialEq)]
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Address(String);
 
 impl Address {

@@ -1,5 +1,6 @@
 //! What can be typed.
 
+use std::net::{Ipv4Addr, SocketAddr};
 use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand};
@@ -21,13 +22,8 @@ pub struct Cli {
 
 #[derive(Subcommand)]
 pub enum Command {
-    /// Serve plugins to an MCP client over stdio
-    Serve {
-        /// One plugin to serve without a config: a bundled name or a .wasm file
-        source: Option<String>,
-        #[command(flatten)]
-        plugins: Plugins,
-    },
+    /// Serve plugins to MCP clients, over stdio or HTTP
+    Serve(Serve),
     /// Show the tools, resources and prompts
     List(Query),
     /// Call a tool
@@ -57,8 +53,31 @@ pub enum Command {
         #[command(flatten)]
         query: Query,
     },
+    /// Show the audit log
+    Audit(super::audit::Options),
     #[command(name = COMPILE_COMMAND, hide = true)]
     Compile { engine: String, output: PathBuf, seconds: u64, memory: u64 },
+}
+
+#[derive(Args)]
+pub struct Serve {
+    /// One plugin to serve without a config: a bundled name or a .wasm file
+    pub source: Option<String>,
+    #[command(flatten)]
+    pub plugins: Plugins,
+    /// Serve HTTP at /mcp on a loopback address, such as 127.0.0.1:8080 or just 8080
+    #[arg(long, value_name = "ADDR", value_parser = parse_address)]
+    pub http: Option<SocketAddr>,
+    /// Let any program on this machine connect without the token
+    #[arg(long, requires = "http")]
+    pub no_auth: bool,
+}
+
+fn parse_address(typed: &str) -> Result<SocketAddr, &'static str> {
+    let port = typed.trim_start_matches("localhost").trim_start_matches(':').parse();
+    let address =
+        port.map(|port| SocketAddr::new(Ipv4Addr::LOCALHOST.into(), port)).or_else(|_| typed.parse());
+    address.or(Err("write an address and a port, such as 127.0.0.1:8080"))
 }
 
 /// The options of a command that makes one request.
@@ -75,7 +94,7 @@ pub struct Query {
 }
 
 /// Which plugins run, and what a SOURCE is granted.
-#[derive(Args)]
+#[derive(Args, Clone)]
 pub struct Plugins {
     /// The config [default: $CORRAL_CONFIG, else corral.toml in your config folder]
     #[arg(long, value_name = "FILE")]

@@ -1,11 +1,13 @@
 //! The `corral` command.
 
 mod args;
+mod ask;
+mod audit;
 mod query;
 mod render;
+mod serve;
 mod setup;
 
-use std::io::IsTerminal;
 use std::process::ExitCode;
 use std::sync::Arc;
 use std::time::Duration;
@@ -16,7 +18,7 @@ use clap::Parser;
 use crate::error::{Error, ErrorKind};
 use crate::gate::Gate;
 use crate::home::Home;
-use crate::{mcp, runtime};
+use crate::runtime;
 use args::{Cli, Command, Plugins};
 use query::Query;
 
@@ -26,12 +28,13 @@ enum Exit {
     Failed = 1,
     Mistake = 2,
     Stopped = 3,
+    Interrupted = 130,
 }
 
 impl From<ErrorKind> for Exit {
     fn from(kind: ErrorKind) -> Self {
         match kind {
-            ErrorKind::Failed | ErrorKind::MissingCapability(_) => Self::Failed,
+            ErrorKind::Failed | ErrorKind::MissingCapability(_) | ErrorKind::InvalidState => Self::Failed,
             ErrorKind::NotFound | ErrorKind::InvalidArgument => Self::Mistake,
             ErrorKind::Denied | ErrorKind::Limit | ErrorKind::Timeout => Self::Stopped,
         }
@@ -48,56 +51,55 @@ pub fn main() -> ExitCode {
 }
 
 fn run(command: Command) -> Result<Exit> {
-    if let Command::Compile { engine, output, seconds, memory } = &command {
-        return runtime::compile_in_this_process(engine, output, *seconds, *memory).map(|()| Exit::Success);
-    }
-    let _log = setup::log(matches!(command, Command::Serve { .. }))?;
-    setup::raise_descriptor_limit();
-    let (source, plugins) = match &command {
-        Command::Serve { source, plugins } => (source, plugins),
-        Command::List(query)
-        | Command::Call { query, .. }
-        | Command::Read { query, .. }
-        | Command::Prompt { query, .. } => (&query.source, &query.plugins),
-        Command::Compile { .. } => unreachable!("it has returned above"),
-    };
-    let gate = open_gate(source.as_deref(), plugins)?;
-    let tokio = tokio::runtime::Builder::new_multi_thread().enable_all().build()?;
-    let exit = tokio.block_on(async {
-        match command {
-            Command::List(options) => Query::new(gate, &options).list().await,
-            Command::Call { tool, arguments, query } => {
-                Query::new(gate, &query).call(&tool, arguments.as_deref()).await
-            }
-            Command::Read { uri, query } => Query::new(gate, &query).read(&uri).await,
-            Command::Prompt { name, arguments, query } => {
-                Query::new(gate, &query).prompt(&name, arguments.as_deref()).await
-            }
-            _ => serve(gate).await,
+    match command {
+        Command::Serve(options) => {
+            let (source, plugins) = (options.source.clone(), options.plugins.clone());
+            with_gate(source.as_deref(), &plugins, true, async |gate, home| {
+                serve::run(gate, options, home).await.map(|()| Exit::Success)
+            })
         }
-    });
+        Command::List(options) => query(&options, Query::list),
+        Command::Call { tool, arguments, query: options } => {
+            let arguments = query::parse_arguments(arguments.as_deref())?;
+            query(&options, async |query| query.call(&tool, arguments).await)
+        }
+        Command::Read { uri, query: options } => query(&options, async |query| query.read(&uri).await),
+        Command::Prompt { name, arguments, query: options } => {
+            let arguments = query::parse_arguments(arguments.as_deref())?;
+            query(&options, async |query| query.prompt(&name, arguments).await)
+        }
+        Command::Audit(options) => audit::run(&options, &Home::from_env()?).map(|()| Exit::Success),
+        Command::Compile { engine, output, seconds, memory } => {
+            runtime::compile_in_this_process(&engine, &output, seconds, memory).map(|()| Exit::Success)
+        }
+    }
+}
+
+fn query(options: &args::Query, ask: impl AsyncFnOnce(Query) -> Result<Exit>) -> Result<Exit> {
+    with_gate(options.source.as_deref(), &options.plugins, false, async |gate, _| {
+        let mut signals = serve::Signals::new()?;
+        tokio::select! {
+            exit = ask(Query { gate, json: options.json }) => exit,
+            () = signals.next() => Ok(Exit::Interrupted),
+        }
+    })
+}
+
+/// Starts the host, runs `work`, and leaves nothing unwritten.
+fn with_gate(
+    source: Option<&str>,
+    plugins: &Plugins,
+    is_server: bool,
+    work: impl AsyncFnOnce(Arc<Gate>, Home) -> Result<Exit>,
+) -> Result<Exit> {
+    let _log = setup::log(is_server)?;
+    setup::raise_descriptor_limit();
+    let home = Home::from_env()?;
+    let gate = Arc::new(Gate::new(setup::config(source, plugins, &home)?, &home, std::env::current_exe()?)?);
+    let tokio = tokio::runtime::Builder::new_multi_thread().enable_all().build()?;
+    let exit = tokio.block_on(work(gate.clone(), home));
     // A thread may be stuck reading a terminal or a slow disk.
     tokio.shutdown_timeout(Duration::from_millis(100));
+    gate.flush();
     exit
-}
-
-fn open_gate(source: Option<&str>, plugins: &Plugins) -> Result<Arc<Gate>> {
-    let home = Home::from_env()?;
-    let config = setup::config(source, plugins, &home)?;
-    Ok(Arc::new(Gate::new(config, &home, std::env::current_exe()?)?))
-}
-
-async fn serve(gate: Arc<Gate>) -> Result<Exit> {
-    if std::io::stdin().is_terminal() {
-        tracing::info!(
-            "waiting for an MCP client on standard input. To look around by hand, try `corral list`"
-        );
-    }
-    let loading = gate.clone();
-    tokio::spawn(async move {
-        // The client's first requests go first, and load only what they need.
-        tokio::time::sleep(Duration::from_millis(20)).await;
-        loading.load_all().await
-    });
-    tokio::spawn(mcp::serve_stdio(gate)).await?.map(|()| Exit::Success)
 }

@@ -1,7 +1,6 @@
 //! The commands that make one request and print its result.
 
 use std::io::{IsTerminal, Write};
-
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
@@ -9,35 +8,51 @@ use rmcp::model::{CallToolResult, ContentBlock, JsonObject};
 use serde::Serialize;
 
 use super::render::{self, Listing};
-use super::{Exit, args};
-use crate::error::ErrorKind;
-use crate::gate::{Caller, Gate, Request};
+use super::{Exit, ask};
+use crate::error::{Error, ErrorKind};
+use crate::gate::{Caller, Gate, Outcome, Request};
 use crate::text;
 
+/// A plugin could page for ever.
+const MOST_PAGES: usize = 10_000;
+
 pub struct Query {
-    gate: Arc<Gate>,
-    request: Request,
-    json: bool,
+    pub gate: Arc<Gate>,
+    pub json: bool,
+}
+
+fn request() -> Request {
+    Request::new(Caller {
+        can_answer: ask::abilities(),
+        ..Caller::local("corral", env!("CARGO_PKG_VERSION"))
+    })
+}
+
+/// Runs rounds, asking at the terminal, until one has a result. It gives the last round's request too.
+async fn in_rounds<T>(
+    round: impl AsyncFn(&Request) -> Result<Outcome<T>, Error>,
+) -> Result<(Result<T, Error>, Request)> {
+    let mut request = request();
+    loop {
+        let questions = match round(&request).await {
+            Ok(Outcome::Ask(questions)) => questions,
+            Ok(Outcome::Done(done)) => return Ok((Ok(done), request)),
+            Err(error) => return Ok((Err(error), request)),
+        };
+        let answers = tokio::task::spawn_blocking(|| ask::answer(questions.requests)).await??;
+        request = request.answering(questions.state, answers);
+    }
 }
 
 impl Query {
-    pub fn new(gate: Arc<Gate>, options: &args::Query) -> Self {
-        Self {
-            gate,
-            request: Request::new(Caller::local("corral", env!("CARGO_PKG_VERSION"))),
-            json: options.json,
-        }
-    }
-
-    pub async fn list(&self) -> Result<Exit> {
-        let Self { gate, request, .. } = self;
+    pub async fn list(self) -> Result<Exit> {
+        let gate = &self.gate;
         if !gate.load_all().await {
             return Ok(Exit::Mistake);
         }
         let (mut resources, mut cursor) = (Vec::new(), None);
-        // A plugin could page for ever.
-        for _ in 0..10_000 {
-            let page = gate.list_resources(request, cursor.as_deref()).await?;
+        for _ in 0..MOST_PAGES {
+            let page = gate.list_resources(&request(), cursor.as_deref()).await?;
             resources.extend(page.resources);
             cursor = page.next_cursor;
             if cursor.is_none() || (!self.json && resources.len() > render::RESOURCES_SHOWN) {
@@ -45,46 +60,43 @@ impl Query {
             }
         }
         let listing = Listing {
-            tools: gate.list_tools(request).await,
-            prompts: gate.list_prompts(request).await,
-            resource_templates: gate.list_templates(request).await,
+            tools: gate.list_tools(&request()).await?,
+            prompts: gate.list_prompts(&request()).await?,
+            resource_templates: gate.list_templates(&request()).await?,
             resources,
         };
         self.print(&listing, render::listing)
     }
 
-    pub async fn call(&self, tool: &str, arguments: Option<&str>) -> Result<Exit> {
-        match self.gate.call_tool(&self.request, tool, parse_arguments(arguments)?).await {
-            Ok(result) if result.is_error == Some(true) => {
-                self.print(&result, render::tool_result)?;
-                Ok(self.request.activity.refusals().map_or(Exit::Failed, |refusals| refusals.kind.into()))
-            }
-            Ok(result) => self.print(&result, render::tool_result),
+    pub async fn call(self, tool: &str, arguments: JsonObject) -> Result<Exit> {
+        let (called, request) =
+            in_rounds(async |request| self.gate.call_tool(request, tool, arguments.clone()).await).await?;
+        let (result, exit) = match called {
+            Ok(result) if result.is_error == Some(true) => (result, request.activity.failure_kind().into()),
+            Ok(result) => (result, Exit::Success),
             Err(error) if self.json && error.kind != ErrorKind::NotFound => {
-                self.print(
-                    &CallToolResult::error(vec![ContentBlock::text(error.message)]),
-                    render::tool_result,
-                )?;
-                Ok(error.kind.into())
+                (CallToolResult::error(vec![ContentBlock::text(error.message)]), error.kind.into())
             }
-            Err(error) => Err(error.into()),
-        }
+            Err(error) => return Err(error.into()),
+        };
+        self.print(&result, render::tool_result).map(|_| exit)
     }
 
-    pub async fn read(&self, uri: &str) -> Result<Exit> {
-        let result = self.gate.read_resource(&self.request, uri).await?;
+    pub async fn read(self, uri: &str) -> Result<Exit> {
+        let result = in_rounds(async |request| self.gate.read_resource(request, uri).await).await?.0?;
         if self.json || std::io::stdout().is_terminal() {
             return self.print(&result, |result| result.contents.iter().map(render::contents).collect());
         }
-        result.contents.iter().try_for_each(|contents| write(&render::bytes(contents)?))?;
+        for contents in &result.contents {
+            write(&render::bytes(contents)?)?;
+        }
         Ok(Exit::Success)
     }
 
-    pub async fn prompt(&self, name: &str, arguments: Option<&str>) -> Result<Exit> {
-        self.print(
-            &self.gate.get_prompt(&self.request, name, parse_arguments(arguments)?).await?,
-            render::prompt,
-        )
+    pub async fn prompt(self, name: &str, arguments: JsonObject) -> Result<Exit> {
+        let (filled, _) =
+            in_rounds(async |request| self.gate.get_prompt(request, name, arguments.clone()).await).await?;
+        self.print(&filled?, render::prompt)
     }
 
     fn print<T: Serialize>(&self, result: &T, readable: impl FnOnce(&T) -> String) -> Result<Exit> {
@@ -93,20 +105,20 @@ impl Query {
         } else {
             readable(result)
         };
-        write(shown.as_bytes()).map(|()| Exit::Success)
+        write(shown.as_bytes()).map(|_| Exit::Success)
     }
 }
 
-pub fn write(bytes: &[u8]) -> Result<()> {
+/// Returns false if nobody reads any more, as when the output is piped to `head`.
+pub fn write(bytes: &[u8]) -> Result<bool> {
     let mut stdout = std::io::stdout().lock();
     match stdout.write_all(bytes).and_then(|()| stdout.flush()) {
-        // As when the output is piped to `head`.
-        Err(error) if error.kind() == std::io::ErrorKind::BrokenPipe => Ok(()),
-        written => written.context("cannot write the result"),
+        Err(error) if error.kind() == std::io::ErrorKind::BrokenPipe => Ok(false),
+        written => written.map(|()| true).context("cannot write the result"),
     }
 }
 
-fn parse_arguments(typed: Option<&str>) -> Result<JsonObject> {
+pub fn parse_arguments(typed: Option<&str>) -> Result<JsonObject> {
     let json = match typed {
         None => return Ok(JsonObject::new()),
         Some("-") => {

@@ -30,7 +30,8 @@ pub fn config(source: Option<&str>, options: &Plugins, home: &Home) -> Result<Co
             text::listed(source::bundled_names()),
             file.display(),
         );
-        return config(Some("time"), options, home);
+        // With its file named, a server notices when one is written.
+        return Ok(Config { file: Some(file), ..config(Some("time"), options, home)? });
     };
     let mut config = options.config.as_deref().map(Config::load).transpose()?.unwrap_or_default();
     let mut plugin = PluginConfig::from_source(source, &here()?, config.limits)?;

@@ -20,12 +20,36 @@ pub struct Allow {
     pub env: Vec<String>,
     /// Whether the plugin has a durable store.
     pub store: bool,
+    /// Whether it may ask the client's model.
+    pub sampling: bool,
+    /// Whether it may ask for the client's folders.
+    pub roots: bool,
+    /// Whether its tools and prompts may change after load.
+    pub dynamic: bool,
     /// Patterns of files to hide, beside credentials.
     pub hide: Vec<String>,
     /// Patterns of hidden files to show.
     pub unhide: Vec<String>,
     /// Patterns of protected files to make writable.
     pub unprotect: Vec<String>,
+}
+
+impl Allow {
+    /// Whether it grants all that `other` does.
+    pub(super) fn covers(&self, other: &Self) -> bool {
+        let flags = |allow: &Self| [allow.store, allow.sampling, allow.roots, allow.dynamic];
+        has_all(&self.folders, &other.folders)
+            && has_all(&self.hosts, &other.hosts)
+            && has_all(&self.env, &other.env)
+            && has_all(&self.unhide, &other.unhide)
+            && has_all(&self.unprotect, &other.unprotect)
+            && has_all(&other.hide, &self.hide)
+            && std::iter::zip(flags(self), flags(other)).all(|(ours, theirs)| ours || !theirs)
+    }
+}
+
+pub(super) fn has_all<T: PartialEq>(list: &[T], wanted: &[T]) -> bool {
+    wanted.iter().all(|item| list.contains(item))
 }
 
 /// A granted folder.
@@ -79,6 +103,9 @@ pub struct AllowTable {
     tcp: Vec<ShortOrLong<TcpPattern, TcpTable>>,
     env: Vec<String>,
     store: bool,
+    sampling: bool,
+    roots: bool,
+    dynamic: bool,
 }
 
 #[derive(Deserialize)]
@@ -156,6 +183,9 @@ impl AllowTable {
             hosts: net.chain(tcp).collect(),
             env: self.env,
             store: self.store,
+            sampling: self.sampling,
+            roots: self.roots,
+            dynamic: self.dynamic,
             hide: patterns(self.hide),
             unhide: patterns(self.unhide),
             unprotect: patterns(self.unprotect),

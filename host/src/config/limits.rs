@@ -6,6 +6,8 @@ use std::time::Duration;
 use bytesize::ByteSize;
 use serde::Deserialize;
 
+use super::rate::{Rate, RateOrNone};
+
 /// How many instances the host runs at once.
 pub const MOST_INSTANCES: u32 = 256;
 
@@ -34,6 +36,19 @@ pub struct Limits {
     pub compile_timeout: Duration,
     /// Memory to compile the component, once.
     pub compile_memory: u64,
+    /// Time for the client to answer one round of questions.
+    pub answer_timeout: Duration,
+    /// How often each user may call.
+    pub rates: Rates,
+}
+
+/// How often each user may call. None is no limit.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Rates {
+    /// For all calls.
+    pub rate: Option<Rate>,
+    /// For calls that can write or use the network.
+    pub action_rate: Option<Rate>,
 }
 
 impl Default for Limits {
@@ -50,6 +65,11 @@ impl Default for Limits {
             concurrency: 16,
             compile_timeout: Duration::from_mins(5),
             compile_memory: 4 << 30,
+            answer_timeout: Duration::from_mins(10),
+            rates: Rates {
+                rate: None,
+                action_rate: Some(Rate { calls: 600, period: Duration::from_mins(1) }),
+            },
         }
     }
 }
@@ -68,6 +88,26 @@ pub struct LimitsTable {
     concurrency: Option<Concurrency>,
     compile_timeout: Option<Timeout>,
     compile_memory: Option<Size>,
+    answer_timeout: Option<Timeout>,
+    rate: Option<RateOrNone>,
+    action_rate: Option<RateOrNone>,
+}
+
+/// The `limits` of one tool.
+#[derive(Default, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct RatesTable {
+    rate: Option<RateOrNone>,
+    action_rate: Option<RateOrNone>,
+}
+
+impl RatesTable {
+    pub fn over(&self, base: Rates) -> Rates {
+        Rates {
+            rate: self.rate.map_or(base.rate, |rate| rate.0),
+            action_rate: self.action_rate.map_or(base.action_rate, |rate| rate.0),
+        }
+    }
 }
 
 impl LimitsTable {
@@ -85,6 +125,8 @@ impl LimitsTable {
             concurrency: self.concurrency.map_or(base.concurrency, |calls| calls.0),
             compile_timeout: self.compile_timeout.map_or(base.compile_timeout, |timeout| timeout.0),
             compile_memory: size(self.compile_memory, base.compile_memory),
+            answer_timeout: self.answer_timeout.map_or(base.answer_timeout, |timeout| timeout.0),
+            rates: RatesTable { rate: self.rate, action_rate: self.action_rate }.over(base.rates),
         }
     }
 }
@@ -106,7 +148,7 @@ impl TryFrom<String> for Size {
 
 #[derive(Clone, Copy, Deserialize)]
 #[serde(try_from = "String")]
-struct Timeout(Duration);
+pub struct Timeout(pub Duration);
 
 impl TryFrom<String> for Timeout {
     type Error = String;

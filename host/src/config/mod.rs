@@ -2,9 +2,11 @@
 
 mod allow;
 mod destination;
+mod host;
 mod limits;
 mod paths;
 mod plugin;
+mod rate;
 mod secret;
 mod syntax;
 
@@ -17,11 +19,14 @@ use serde::Deserialize;
 pub use allow::{Allow, Folder, HostGrant};
 pub use destination::{Destination, HostPattern, Scheme};
 pub(crate) use destination::{is_localhost, is_loopback, parse_host};
-pub use limits::Limits;
+pub use host::{AuditConfig, HttpConfig};
 pub(crate) use limits::MOST_INSTANCES;
-pub use plugin::{Instancing, PluginConfig};
+pub use limits::{Limits, Rates};
+pub use plugin::{Approve, Instancing, PluginConfig, ToolConfig};
+pub use rate::Rate;
 pub use secret::{Secret, SecretOrigin, SecretUse};
 
+use crate::stamp::Stamp;
 use limits::{LimitsTable, Size};
 use plugin::{Name, PluginTable};
 
@@ -42,6 +47,14 @@ pub struct Config {
     pub memory_budget: u64,
     /// PEM files of authorities that HTTPS trusts beside the system's.
     pub ca_files: Vec<PathBuf>,
+    /// Whether resources are also offered through two tools.
+    pub resources_as_tools: bool,
+    /// How the audit log is kept.
+    pub audit: AuditConfig,
+    /// What the HTTP server takes on.
+    pub http: HttpConfig,
+    /// Of `file`, from before it was read.
+    pub(crate) stamp: Option<Stamp>,
 }
 
 #[derive(Default, Deserialize)]
@@ -50,6 +63,9 @@ struct File {
     version: Option<u32>,
     memory_budget: Option<Size>,
     ca_files: Vec<String>,
+    resources_as_tools: bool,
+    audit: AuditConfig,
+    http: HttpConfig,
     limits: LimitsTable,
     plugins: BTreeMap<Name, PluginTable>,
 }
@@ -63,6 +79,10 @@ impl Default for Config {
             limits: Limits::default(),
             memory_budget: 4 << 30,
             ca_files: Vec::new(),
+            resources_as_tools: false,
+            audit: AuditConfig::default(),
+            http: HttpConfig::default(),
+            stamp: None,
         }
     }
 }
@@ -71,11 +91,12 @@ impl Config {
     /// Reads and checks a config file.
     pub fn load(file: &Path) -> Result<Self> {
         let file = std::path::absolute(file)?;
+        let stamp = Stamp::of(&file);
         let text = std::fs::read_to_string(&file).with_context(|| {
             format!("cannot read the config {}, which must be a UTF-8 text file", file.display())
         })?;
         let parsed: File = syntax::parse(&text, &file)?;
-        Self::resolve(parsed, &file).with_context(|| format!("in {}", file.display()))
+        Ok(Self { stamp, ..Self::resolve(parsed, &file).with_context(|| format!("in {}", file.display()))? })
     }
 
     fn resolve(parsed: File, file: &Path) -> Result<Self> {
@@ -89,6 +110,9 @@ impl Config {
         let mut config = Self {
             file: Some(file.to_owned()),
             limits: parsed.limits.over(defaults.limits),
+            resources_as_tools: parsed.resources_as_tools,
+            audit: parsed.audit,
+            http: parsed.http,
             memory_budget: parsed.memory_budget.map_or(defaults.memory_budget, |size| size.0),
             ca_files: parsed.ca_files.iter().map(|path| paths::resolve(path, base)).collect::<Result<_>>()?,
             ..defaults
@@ -98,6 +122,17 @@ impl Config {
             config.add(plugin.with_context(|| format!("[plugins.{name}]"))?)?;
         }
         Ok(config)
+    }
+
+    /// The keys that differ from `running`, and that are read only at start.
+    pub(crate) fn changes_that_need_a_restart(&self, running: &Self) -> impl Iterator<Item = &'static str> {
+        let differences = [
+            ("memory_budget", self.memory_budget != running.memory_budget),
+            ("ca_files", self.ca_files != running.ca_files),
+            ("audit", self.audit != running.audit),
+            ("http", self.http != running.http),
+        ];
+        differences.into_iter().filter_map(|(key, differs)| differs.then_some(key))
     }
 
     /// Adds a plugin whose name is new and whose limits fit the host's.

@@ -6,8 +6,8 @@ use std::path::Path;
 use anyhow::{Context, Result, ensure};
 use serde::Deserialize;
 
-use super::allow::{Allow, AllowTable};
-use super::limits::{Limits, LimitsTable};
+use super::allow::{Allow, AllowTable, has_all};
+use super::limits::{Limits, LimitsTable, Rates, RatesTable};
 use super::paths;
 use super::secret::{Secret, SecretOrigin, SecretTable};
 use crate::source::Source;
@@ -23,6 +23,10 @@ pub struct PluginConfig {
     pub prefix: String,
     /// Patterns of the tools to expose.
     pub tools: Vec<String>,
+    /// Which of its tools' calls the user is asked about first.
+    pub approve: Approve,
+    /// Rules for single tools, by the plugin's names for them.
+    pub tool: BTreeMap<String, ToolConfig>,
     /// Whether an instance outlives its call.
     pub instance: Instancing,
     /// The operator's values for the settings that it declares.
@@ -33,6 +37,28 @@ pub struct PluginConfig {
     pub allow: Allow,
     /// How much it may use.
     pub limits: Limits,
+}
+
+/// Which calls need the user's approval.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Approve {
+    /// None.
+    #[default]
+    Never,
+    /// Those that can change something or send data away.
+    Writes,
+    /// All.
+    Always,
+}
+
+/// The rules of one tool.
+#[derive(Clone, Debug, PartialEq)]
+pub struct ToolConfig {
+    /// Replaces the plugin's.
+    pub approve: Option<Approve>,
+    /// Apply beside the plugin's.
+    pub rates: Rates,
 }
 
 /// How long an instance lives.
@@ -58,12 +84,30 @@ impl PluginConfig {
         Ok(Self::new(name.unwrap_or("plugin"), source, limits))
     }
 
+    pub(crate) fn secret_files(&self) -> impl Iterator<Item = &Path> {
+        self.secrets.iter().filter_map(|secret| match &secret.origin {
+            SecretOrigin::File(file) => Some(file.as_path()),
+            SecretOrigin::Env(_) => None,
+        })
+    }
+
+    /// Whether a plugin that runs under `old` stays within this config too.
+    pub(crate) fn revokes_nothing_of(&self, old: &Self) -> bool {
+        self.allow.covers(&old.allow)
+            && has_all(&self.secrets, &old.secrets)
+            && has_all(&self.tools, &old.tools)
+            && (self.approve, &self.tool, self.limits, self.instance)
+                == (old.approve, &old.tool, old.limits, old.instance)
+    }
+
     fn new(name: &str, source: Source, limits: Limits) -> Self {
         Self {
             name: name.to_owned(),
             source,
             prefix: name.to_owned(),
             tools: vec!["*".into()],
+            approve: Approve::Never,
+            tool: BTreeMap::new(),
             instance: Instancing::Fresh,
             settings: BTreeMap::new(),
             secrets: Vec::new(),
@@ -88,6 +132,10 @@ pub struct PluginTable {
     prefix: Option<String>,
     tools: Option<Vec<String>>,
     #[serde(default)]
+    approve: Approve,
+    #[serde(default)]
+    tool: BTreeMap<String, ToolTable>,
+    #[serde(default)]
     instance: Instancing,
     #[serde(default)]
     settings: toml::Table,
@@ -97,6 +145,14 @@ pub struct PluginTable {
     allow: AllowTable,
     #[serde(default)]
     limits: LimitsTable,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct ToolTable {
+    approve: Option<Approve>,
+    #[serde(default)]
+    limits: RatesTable,
 }
 
 impl PluginTable {
@@ -115,7 +171,13 @@ impl PluginTable {
             );
             secrets.push(secret);
         }
+        let tool = |table: ToolTable| ToolConfig {
+            approve: table.approve,
+            rates: table.limits.over(Rates::default()),
+        };
         Ok(PluginConfig {
+            approve: self.approve,
+            tool: self.tool.into_iter().map(|(name, table)| (name, tool(table))).collect(),
             instance: self.instance,
             settings: self.settings.into_iter().map(|(key, value)| (key, to_json(value))).collect(),
             secrets,

@@ -4,9 +4,12 @@ use rmcp::model::{self as mcp, GetPromptResult, JsonObject, PromptMessage};
 use serde_json::Value;
 
 use super::Gate;
-use super::request::{Request, broke_contract, unanswerable};
+use super::admission::{Outcome, Terms};
+use super::audit::Draft;
+use super::request::{Request, broke_contract};
+use super::resources::check_embedded;
 use crate::capabilities::Access;
-use crate::catalog::{Prompt, content};
+use crate::catalog::{Prompt, Viewer, content};
 use crate::contract::prompts::{PromptOutcome, PromptResult};
 use crate::error::Error;
 use crate::runtime::exports;
@@ -14,8 +17,10 @@ use crate::text;
 
 impl Gate {
     /// Every prompt, in a stable order.
-    pub async fn list_prompts(&self, _request: &Request) -> Vec<mcp::Prompt> {
-        self.catalog.all::<Prompt>().await.iter().map(|prompt| prompt.definition.clone()).collect()
+    pub async fn list_prompts(&self, request: &Request) -> Result<Vec<mcp::Prompt>, Error> {
+        let event = self.begin(request, "prompts/list", None)?;
+        let prompts = self.catalog().await.all::<Prompt>(Some(request)).await;
+        event.end(Ok(prompts.iter().map(|prompt| prompt.definition.clone()).collect()))
     }
 
     /// Fills in a prompt.
@@ -24,30 +29,64 @@ impl Gate {
         request: &Request,
         name: &str,
         arguments: JsonObject,
-    ) -> Result<GetPromptResult, Error> {
-        let (plugin, prompt) = self.catalog.find::<Prompt>(name).await?;
-        let params = (request.context(), prompt.name.clone(), checked(&prompt.definition, arguments)?);
-        let returned =
-            plugin.runner.call(request.call(Access::READ_ONLY), &exports::GET_PROMPT, params).await;
-        let result = match request.settle(plugin, returned)? {
-            PromptOutcome::Complete(result) => result,
-            PromptOutcome::InputRequired(asked) => return Err(unanswerable(&asked)),
+    ) -> Result<Outcome<GetPromptResult>, Error> {
+        let mut event = self.begin(request, "prompts/get", Some(name))?;
+        let filled = self.fill_prompt(request, name, &Value::Object(arguments), &mut event).await;
+        event.end_round(filled, |_| None)
+    }
+
+    async fn fill_prompt(
+        &self,
+        request: &Request,
+        name: &str,
+        arguments: &Value,
+        event: &mut Draft<'_>,
+    ) -> Result<Outcome<GetPromptResult>, Error> {
+        event.show_arguments(arguments);
+        let arguments_hash = &event.hash_arguments(&arguments.to_string());
+        let catalog = self.catalog().await;
+        let (plugin, prompt) = catalog.find::<Prompt>(name, request).await?;
+        event.plugin(plugin);
+        let pairs = checked(&prompt.definition, arguments)?;
+        let access = Access::READ_ONLY;
+        let terms = Terms {
+            plugin,
+            method: "prompts/get",
+            name,
+            arguments,
+            arguments_hash,
+            access,
+            tool: None,
+            chosen_by_model: false,
         };
-        self.check_embedded(plugin, result.messages.iter().map(|message| &message.content)).await?;
-        request.release(plugin, convert(result).map_err(|why| broke_contract(plugin, why))?)
+        let progress = match self.admit(request, &terms, event).await? {
+            Outcome::Done(progress) => progress,
+            Outcome::Ask(approval) => return Ok(Outcome::Ask(approval)),
+        };
+        let params = (progress.context(request, plugin), prompt.name.clone(), pairs);
+        let result = match request
+            .settle(plugin, plugin.runner.call(request.call(access), &exports::GET_PROMPT, params).await)?
+        {
+            PromptOutcome::Complete(result) => result,
+            PromptOutcome::InputRequired(asked) => return self.ask(request, &terms, progress, asked).await,
+        };
+        check_embedded(&catalog, plugin, result.messages.iter().map(|message| &message.content)).await?;
+        let result = request.release(plugin, convert(result).map_err(|why| broke_contract(plugin, why))?)?;
+        event.resources_in(result.messages.iter().map(|message| &message.content));
+        Ok(Outcome::Done(result))
     }
 }
 
-fn checked(prompt: &mcp::Prompt, arguments: JsonObject) -> Result<Vec<(String, String)>, Error> {
+fn checked(prompt: &mcp::Prompt, arguments: &Value) -> Result<Vec<(String, String)>, Error> {
     let declared = prompt.arguments.as_deref().unwrap_or_default();
     let invalid = |why: String| {
         let names = text::listed(declared.iter().map(|argument| argument.name.as_str()));
         Error::invalid(format!("The prompt `{}` {why}. Its arguments are: {names}.", prompt.name))
     };
     let mut pairs = Vec::new();
-    for (name, value) in arguments {
-        if !declared.iter().any(|argument| argument.name == name) {
-            return Err(invalid(format!("has no argument {:?}", text::clipped(&name, 100))));
+    for (name, value) in arguments.as_object().into_iter().flatten() {
+        if !declared.iter().any(|argument| argument.name == *name) {
+            return Err(invalid(format!("has no argument {:?}", text::clipped(name, 100))));
         }
         let Value::String(value) = value else {
             return Err(invalid(format!(
@@ -55,7 +94,7 @@ fn checked(prompt: &mcp::Prompt, arguments: JsonObject) -> Result<Vec<(String, S
                 text::clipped(&value.to_string(), 100)
             )));
         };
-        pairs.push((name, value));
+        pairs.push((name.clone(), value.clone()));
     }
     let is_given = |argument: &mcp::PromptArgument| pairs.iter().any(|(name, _)| *name == argument.name);
     match declared.iter().find(|argument| argument.required == Some(true) && !is_given(argument)) {

@@ -1,13 +1,15 @@
-//! One request: who makes it, and the checks that all of its kinds share.
+//! One request: who makes it, and the checks on what comes back.
 
 use std::sync::Arc;
 
+use rmcp::model::InputResponses;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use crate::capabilities::{Access, Activity, Denial};
-use crate::catalog::Plugin;
-use crate::contract::{self, Failure, InputKind};
+use super::questions;
+use crate::capabilities::{Access, Activity, Denial, Listener};
+use crate::catalog::{Plugin, Viewer};
+use crate::contract::{Context, Failure, InputKind};
 use crate::error::{Error, ErrorKind};
 use crate::runtime::Call;
 use crate::text;
@@ -21,44 +23,58 @@ pub struct Caller {
     pub client: String,
     /// The version that the client gave for itself.
     pub client_version: String,
+    /// The kinds of question that the client can answer.
+    pub can_answer: Vec<InputKind>,
+    /// Whether a question to the client's model may offer it tools.
+    pub can_sample_with_tools: bool,
 }
 
 impl Caller {
-    /// The local user, through this client.
-    pub fn local(client: impl Into<String>, client_version: impl Into<String>) -> Self {
-        Self { user: "local".into(), client: client.into(), client_version: client_version.into() }
+    /// The one user that there is without authentication.
+    pub const LOCAL_USER: &str = "local";
+
+    /// The local user, through a client that can answer no questions.
+    pub fn local(client: &str, client_version: &str) -> Self {
+        Self {
+            user: Self::LOCAL_USER.into(),
+            client: text::clipped(client, 100).into(),
+            client_version: text::clipped(client_version, 100).into(),
+            can_answer: Vec::new(),
+            can_sample_with_tools: false,
+        }
     }
 }
 
-/// One request of a caller.
+/// One round of one request.
 pub struct Request {
     pub(crate) caller: Caller,
     /// The request's `_meta`, less MCP's own keys.
     pub(crate) meta: Option<String>,
+    pub(crate) state: Option<String>,
+    pub(crate) answers: InputResponses,
     pub(crate) activity: Arc<Activity>,
 }
 
 impl Request {
-    /// A request with no metadata.
+    /// The first round of a request.
     pub fn new(caller: Caller) -> Self {
-        Self { caller, meta: None, activity: Arc::default() }
+        Self::heard_by(caller, None)
     }
 
-    pub(super) fn context(&self) -> contract::Context {
-        contract::Context {
-            user: self.caller.user.to_string(),
-            client: self.caller.client.clone(),
-            client_version: self.caller.client_version.clone(),
-            scopes: Vec::new(),
-            can_ask: Vec::new(),
-            answers: Vec::new(),
+    pub(crate) fn heard_by(caller: Caller, listener: Option<Arc<dyn Listener>>) -> Self {
+        Self {
+            caller,
+            meta: None,
             state: None,
-            meta: self.meta.clone(),
+            answers: InputResponses::new(),
+            activity: Arc::new(Activity::new(listener)),
         }
     }
 
-    pub(super) fn call(&self, access: Access) -> Call {
-        Call { user: self.caller.user.clone(), access, activity: self.activity.clone() }
+    /// The next round, with the `state` of the last one's questions and the answers to them.
+    pub fn answering(self, state: String, answers: InputResponses) -> Self {
+        let activity = Arc::new(Activity::new(self.activity.listener.clone()));
+        Self { state: Some(state), answers, activity, ..self }
     }
 
     /// What a handler returned, with any failure explained by what the host refused it.
@@ -67,12 +83,11 @@ impl Request {
         plugin: &Plugin,
         returned: Result<Result<T, Failure>, Error>,
     ) -> Result<T, Error> {
-        let bounded = |kind, message: String| Error::new(kind, text::clipped(&message, 16 << 10));
         let failed = |failure| match failure {
-            Failure::NotFound(message) => bounded(ErrorKind::NotFound, message),
-            Failure::InvalidArgument(message) => bounded(ErrorKind::InvalidArgument, message),
-            Failure::Failed(message) => bounded(ErrorKind::Failed, message),
-            Failure::MissingCapability(kind) => cannot_ask(kind),
+            Failure::NotFound(message) => Error::not_found(message),
+            Failure::InvalidArgument(message) => Error::invalid(message),
+            Failure::Failed(message) => Error::failed(message),
+            Failure::MissingCapability(kind) => questions::cannot_ask(self, plugin, kind),
         };
         returned
             .and_then(|returned| returned.map_err(failed))
@@ -90,17 +105,6 @@ impl Request {
 
     /// Holds a reply to the plugin's `output` limit.
     pub(super) fn within_limit<T: Serialize>(&self, plugin: &Plugin, reply: T) -> Result<T, Error> {
-        struct Room(u64);
-        impl std::io::Write for Room {
-            fn write(&mut self, bytes: &[u8]) -> std::io::Result<usize> {
-                self.0 = self.0.checked_sub(bytes.len() as u64).ok_or(std::io::ErrorKind::FileTooLarge)?;
-                Ok(bytes.len())
-            }
-
-            fn flush(&mut self) -> std::io::Result<()> {
-                Ok(())
-            }
-        }
         let limit = plugin.config.limits.output;
         match serde_json::to_writer(Room(limit), &reply) {
             Ok(()) => Ok(reply),
@@ -109,6 +113,40 @@ impl Request {
                 Err(self.activity.stop(plugin.name(), Denial::size_limit("output", limit)))
             }
         }
+    }
+}
+
+impl Viewer for Request {
+    fn context(&self, plugin: &Plugin) -> Context {
+        let is_granted = |kind: &InputKind| questions::missing_grant(plugin, *kind).is_none();
+        Context {
+            user: self.caller.user.to_string(),
+            client: self.caller.client.clone(),
+            client_version: self.caller.client_version.clone(),
+            scopes: Vec::new(),
+            can_ask: self.caller.can_answer.iter().copied().filter(is_granted).collect(),
+            answers: Vec::new(),
+            state: None,
+            meta: self.meta.clone(),
+        }
+    }
+
+    fn call(&self, access: Access) -> Call {
+        Call { user: self.caller.user.clone(), access, activity: self.activity.clone() }
+    }
+}
+
+/// Takes so many bytes, keeps none, and then fails.
+struct Room(u64);
+
+impl std::io::Write for Room {
+    fn write(&mut self, bytes: &[u8]) -> std::io::Result<usize> {
+        self.0 = self.0.checked_sub(bytes.len() as u64).ok_or(std::io::ErrorKind::FileTooLarge)?;
+        Ok(bytes.len())
+    }
+
+    fn flush(&mut self) -> std::io::Result<()> {
+        Ok(())
     }
 }
 
@@ -127,32 +165,16 @@ pub(super) fn without_secrets<T: Serialize + DeserializeOwned>(
     masked.map_err(|_| broke_contract(plugin, "it holds a secret"))
 }
 
+/// Masks before it clips, so that no secret is cut in two.
 fn masked(plugin: &Plugin, error: Error) -> Error {
-    Error { message: plugin.runner.grants.secrets.mask.text(error.message), ..error }
-}
-
-pub(super) fn cannot_ask(kind: InputKind) -> Error {
-    let what = match kind {
-        InputKind::Form => "ask the user to fill in a form",
-        InputKind::Url => "ask the user to open a page",
-        InputKind::Sampling => "ask the client's model",
-        InputKind::Roots => "ask for the client's folders",
-    };
-    Error::new(
-        ErrorKind::MissingCapability(kind),
-        format!("This call must {what}, which this client cannot do."),
-    )
-}
-
-pub(super) fn unanswerable(asked: &contract::InputRequired) -> Error {
-    cannot_ask(asked.questions.first().map_or(InputKind::Form, |question| question.kind))
+    Error::new(error.kind, text::clipped(&plugin.runner.grants.secrets.mask.text(error.message), 16 << 10))
 }
 
 /// The plugin returned something that the contract does not allow.
 pub(super) fn broke_contract(plugin: &Plugin, why: impl std::fmt::Display) -> Error {
     let message =
         format!("The plugin `{}` gave an invalid reply: {why}. Only its author can fix this.", plugin.name());
-    let error = masked(plugin, Error::failed(message));
+    let error = masked(plugin, Error::new(ErrorKind::Failed, message));
     tracing::warn!("{}", text::one_line(&error.message));
     error
 }

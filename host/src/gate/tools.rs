@@ -3,18 +3,37 @@
 use rmcp::model::{self as mcp, CallToolResult, ContentBlock, JsonObject};
 use serde_json::Value;
 
-use super::Gate;
-use super::request::{Request, broke_contract, unanswerable};
-use crate::catalog::{Mismatch, Plugin, Tool, content};
-use crate::contract::Failure;
+use super::admission::{Outcome, Terms};
+use super::audit::Draft;
+use super::request::{Request, broke_contract};
+use super::resources::check_embedded;
+use super::{Gate, resource_tools};
+use crate::catalog::{Catalog, Mismatch, Plugin, Schema, Tool, Viewer, content};
 use crate::contract::tools::{ToolOutcome, ToolResult};
 use crate::error::{Error, ErrorKind};
 use crate::runtime::exports;
 
 impl Gate {
     /// Every tool, in a stable order.
-    pub async fn list_tools(&self, _request: &Request) -> Vec<mcp::Tool> {
-        self.catalog.all::<Tool>().await.iter().map(|tool| tool.definition.clone()).collect()
+    pub async fn list_tools(&self, request: &Request) -> Result<Vec<mcp::Tool>, Error> {
+        let (event, catalog) = (self.begin(request, "tools/list", None)?, self.catalog().await);
+        let mut tools: Vec<_> =
+            catalog.all::<Tool>(Some(request)).await.iter().map(|tool| tool.definition.clone()).collect();
+        if catalog.config.resources_as_tools {
+            tools.retain(|tool| !resource_tools::has(&tool.name));
+            tools.extend(resource_tools::definitions(&catalog).await);
+        }
+        event.end(Ok(tools))
+    }
+
+    /// A tool's definition as it was last seen, once its plugin has loaded.
+    pub(crate) fn known_tool(&self, name: &str) -> Option<mcp::Tool> {
+        self.reloader.current().known::<Tool>(name).map(|tool| tool.definition.clone())
+    }
+
+    /// Waits until [`Self::known_tool`] can answer for `name`.
+    pub(crate) async fn load_tool(&self, name: &str) {
+        self.reloader.current().load_candidates(name).await;
     }
 
     /// Calls a tool. [`ErrorKind::NotFound`] means that there is no such tool.
@@ -23,46 +42,89 @@ impl Gate {
         request: &Request,
         name: &str,
         arguments: JsonObject,
-    ) -> Result<CallToolResult, Error> {
-        let (plugin, tool) = self.catalog.find::<Tool>(name).await?;
-        let arguments = Value::Object(arguments);
-        tool.input.check(&arguments).map_err(|mismatch| match mismatch {
-            Mismatch::Value(why) => {
-                Error::invalid(format!("Invalid arguments for `{name}`: {why}. Correct them and call again."))
-            }
-            Mismatch::Schema(why) => broke_contract(plugin, format!("its input schema is unusable: {why}")),
-        })?;
+    ) -> Result<Outcome<CallToolResult>, Error> {
+        let catalog = self.catalog().await;
+        if catalog.config.resources_as_tools && resource_tools::has(name) {
+            return Box::pin(self.call_resource_tool(request, name, arguments))
+                .await
+                .map_err(not_a_missing_tool);
+        }
+        let mut event = self.begin(request, "tools/call", Some(name))?;
+        let called = self.run_tool(&catalog, request, name, Value::Object(arguments), &mut event).await;
+        event.end_round(called, |result| {
+            (result.is_error == Some(true)).then(|| request.activity.failure_kind())
+        })
+    }
+
+    async fn run_tool(
+        &self,
+        catalog: &Catalog,
+        request: &Request,
+        name: &str,
+        arguments: Value,
+        event: &mut Draft<'_>,
+    ) -> Result<Outcome<CallToolResult>, Error> {
+        let json = serde_json::to_string(&arguments).unwrap_or_default();
+        let arguments_hash = &event.hash_arguments(&json);
+        let (plugin, tool) = catalog.find::<Tool>(name, request).await?;
+        event.plugin(plugin);
+        check_arguments(name, &tool.input, &arguments, |why| broke_contract(plugin, why))?;
+        let terms = Terms {
+            plugin,
+            method: "tools/call",
+            name,
+            arguments: &arguments,
+            arguments_hash,
+            access: tool.access,
+            tool: Some(&tool.name),
+            chosen_by_model: true,
+        };
+        let progress = match self.admit(request, &terms, event).await? {
+            Outcome::Done(progress) => progress,
+            Outcome::Ask(approval) => return Ok(Outcome::Ask(approval)),
+        };
         let call = request.call(tool.access);
-        let returned = match plugin.functions.get(tool.index) {
-            Some(function) => {
-                let result = plugin.runner.call_plain(call, function.clone(), arguments).await;
-                result.map(|result| Ok::<_, Failure>(ToolOutcome::Complete(result)))
-            }
-            None => {
-                let params = (
-                    request.context(),
-                    tool.name.clone(),
-                    serde_json::to_string(&arguments).unwrap_or_default(),
-                );
-                plugin.runner.call(call, &exports::CALL_TOOL, params).await
+        let result = if let Some(function) = plugin.functions.get(tool.index) {
+            request
+                .settle(plugin, plugin.runner.call_plain(call, function.clone(), arguments).await.map(Ok))?
+        } else {
+            let params = (progress.context(request, plugin), tool.name.clone(), json);
+            let returned = plugin.runner.call(call, &exports::CALL_TOOL, params).await;
+            match request.settle(plugin, returned).map_err(not_a_missing_tool)? {
+                ToolOutcome::Complete(result) => result,
+                ToolOutcome::InputRequired(asked) => {
+                    return Box::pin(self.ask(request, &terms, progress, asked)).await;
+                }
             }
         };
-        // What a tool does not find is for the model to read, and is no missing tool.
-        let outcome = request.settle(plugin, returned).map_err(|error| match error.kind {
-            ErrorKind::NotFound => Error::failed(error.message),
-            _ => error,
-        })?;
-        let result = match outcome {
-            ToolOutcome::Complete(result) => result,
-            ToolOutcome::InputRequired(asked) => return Err(unanswerable(&asked)),
-        };
-        self.check_embedded(plugin, result.content.iter()).await?;
+        check_embedded(catalog, plugin, result.content.iter()).await?;
         let mut result = convert(plugin, &tool, result)?;
         if let Some(refusals) = request.activity.refusals().filter(|_| result.is_error == Some(true)) {
             result.content.push(ContentBlock::text(refusals.message));
         }
-        request.release(plugin, result)
+        let result = request.release(plugin, result)?;
+        event.resources_in(result.content.iter());
+        Ok(Outcome::Done(result))
     }
+}
+
+/// What a tool does not find is for the model to read.
+fn not_a_missing_tool(error: Error) -> Error {
+    if error.kind == ErrorKind::NotFound { Error::failed(error.message) } else { error }
+}
+
+pub(super) fn check_arguments(
+    name: &str,
+    schema: &Schema,
+    arguments: &Value,
+    unusable: impl FnOnce(String) -> Error,
+) -> Result<(), Error> {
+    schema.check(arguments).map_err(|mismatch| match mismatch {
+        Mismatch::Value(why) => {
+            Error::invalid(format!("Invalid arguments for `{name}`: {why}. Correct them and call again."))
+        }
+        Mismatch::Schema(why) => unusable(format!("its input schema is unusable: {why}")),
+    })
 }
 
 fn convert(plugin: &Plugin, tool: &Tool, result: ToolResult) -> Result<CallToolResult, Error> {

@@ -1,72 +1,255 @@
 //! MCP's methods, passed to the gate.
 
+#![expect(deprecated, reason = "clients of earlier revisions use the deprecated methods")]
+
 use std::sync::Arc;
 
+use futures_util::FutureExt;
+use parking_lot::Mutex;
 use rmcp::model::*;
-use rmcp::service::RequestContext;
+use rmcp::service::{NotificationContext, SubscriptionContext};
 use rmcp::{ErrorData, RoleServer, ServerHandler};
 
-use super::errors::{protocol_error, resource_error, tool_error};
-use crate::gate::{self, Caller, Gate};
-use crate::text;
+use super::caller::Client;
+use super::errors::{cancelled, protocol_error, resource_error, tool_error};
+use super::notices::{Notices, Threshold};
+use super::rounds::{self, Ended, Operation};
+use super::subscriptions::Subscriptions;
+use super::{Context, Reply, Server, tasks};
+use crate::error::Error;
+use crate::gate::{self, Caller, Outcome};
 
-type Context = RequestContext<RoleServer>;
-type Reply<T> = Result<T, ErrorData>;
+/// Serves one stdio client, one session, or one stateless HTTP request.
+pub struct Handler {
+    server: Arc<Server>,
+    user: Arc<str>,
+    log_threshold: Mutex<Threshold>,
+    subscriptions: Subscriptions,
+}
 
-pub struct Handler(pub Arc<Gate>);
+pub struct ToolCall(String, JsonObject);
+struct PromptGet(String, JsonObject);
+struct ResourceRead(String);
 
-fn request(context: &Context) -> gate::Request {
-    let named = |name, version| Caller::local(text::clipped(name, 100), text::clipped(version, 100));
-    let caller = match (context.meta.get("io.modelcontextprotocol/clientInfo"), context.peer.peer_info()) {
-        (Some(client), _) => {
-            let field = |name: &str| client[name].as_str().unwrap_or_default();
-            named(field("name"), field("version"))
-        }
-        (None, Some(peer)) => {
-            let client = &peer.client_info;
-            Caller::local(text::clipped(&client.name, 100), text::clipped(&client.version, 100))
-        }
-        (None, None) => named("", ""),
-    };
-    let is_for_plugins = |key: &str| !key.starts_with("io.modelcontextprotocol/") && key != "progressToken";
-    let meta: JsonObject = context
-        .meta
-        .iter()
-        .filter(|(key, _)| is_for_plugins(key))
-        .map(|(key, value)| (key.clone(), value.clone()))
-        .collect();
-    gate::Request {
-        meta: (!meta.is_empty()).then(|| serde_json::Value::Object(meta).to_string()),
-        ..gate::Request::new(caller)
+impl Operation for ToolCall {
+    type Output = CallToolResult;
+
+    async fn round(
+        &mut self,
+        server: &Server,
+        request: &gate::Request,
+        is_last: bool,
+    ) -> Result<Outcome<CallToolResult>, Error> {
+        let arguments = if is_last { std::mem::take(&mut self.1) } else { self.1.clone() };
+        server.gate.call_tool(request, &self.0, arguments).await
     }
 }
 
-/// Drops `work`, and so stops its guest, if the client cancels.
-async fn unless_cancelled<T>(context: &Context, work: impl Future<Output = T>) -> Reply<T> {
+impl Operation for PromptGet {
+    type Output = GetPromptResult;
+
+    async fn round(
+        &mut self,
+        server: &Server,
+        request: &gate::Request,
+        _: bool,
+    ) -> Result<Outcome<GetPromptResult>, Error> {
+        server.gate.get_prompt(request, &self.0, self.1.clone()).await
+    }
+}
+
+impl Operation for ResourceRead {
+    type Output = ReadResourceResult;
+
+    async fn round(
+        &mut self,
+        server: &Server,
+        request: &gate::Request,
+        _: bool,
+    ) -> Result<Outcome<ReadResourceResult>, Error> {
+        server.gate.read_resource(request, &self.0).await
+    }
+}
+
+/// What a request carries from the round before.
+type Resumed = (Option<String>, Option<InputResponses>);
+
+impl Handler {
+    pub fn new(server: Arc<Server>) -> Self {
+        Self {
+            server,
+            user: Caller::LOCAL_USER.into(),
+            log_threshold: Mutex::new(Threshold::DEFAULT),
+            subscriptions: Subscriptions::default(),
+        }
+    }
+
+    fn prepare(
+        &self,
+        context: &Context,
+        client: Client,
+        (state, answers): Resumed,
+    ) -> Reply<(gate::Request, Arc<Notices>)> {
+        let threshold = if client.is_stateless {
+            Threshold::of_request(context)?
+        } else {
+            Some(*self.log_threshold.lock())
+        };
+        let notices = Notices::new(context, threshold);
+        Ok((
+            gate::Request {
+                state,
+                answers: answers.unwrap_or_default(),
+                ..client.request(Some(notices.clone()))
+            },
+            notices,
+        ))
+    }
+
+    /// Runs a request that asks no questions.
+    async fn simply<T>(
+        &self,
+        context: &Context,
+        work: impl AsyncFnOnce(&gate::Request) -> Result<T, Error>,
+    ) -> Reply<T> {
+        let _permit = self.server.admit()?;
+        let (request, notices) = self.prepare(context, Client::of(context), (None, None))?;
+        attended(context, &notices, Box::pin(work(&request))).await?.map_err(protocol_error)
+    }
+
+    /// Runs a request that may ask questions. The inner error is the gate's.
+    async fn in_rounds<O: Operation>(
+        &self,
+        context: &Context,
+        client: Client,
+        resumed: Resumed,
+        mut operation: O,
+    ) -> Reply<Result<Ended<O::Output>, Error>> {
+        let _permit = self.server.admit()?;
+        let is_stateless = client.is_stateless;
+        let (request, notices) = self.prepare(context, client, resumed)?;
+        let work = async {
+            match operation.round(&self.server, &request, is_stateless).await? {
+                Outcome::Done(done) => Ok(Ended::Done(done)),
+                Outcome::Ask(questions) if is_stateless => Ok(Ended::Ask(rounds::hand_over(questions))),
+                Outcome::Ask(questions) => {
+                    let ask = |_, question| rounds::ask_directly(&context.peer, question);
+                    Box::pin(rounds::finish(&self.server, &mut operation, request, questions, ask))
+                        .await
+                        .map(Ended::Done)
+                }
+            }
+        };
+        attended(context, &notices, std::pin::pin!(work)).await
+    }
+
+    /// Like [`Self::in_rounds`], but a round that takes long goes on as a task.
+    async fn call_or_start_task(
+        &self,
+        context: &Context,
+        client: Client,
+        resumed: Resumed,
+        mut call: ToolCall,
+    ) -> Reply<CallToolResponse> {
+        let (permit, server) = (self.server.admit()?, self.server.clone());
+        let (request, notices) = self.prepare(context, client, resumed)?;
+        let mut running: tasks::Running = async move {
+            let outcome = call.round(&server, &request, false).await;
+            (call, request, outcome)
+        }
+        .boxed();
+        let (.., outcome) =
+            match attended(context, &notices, tokio::time::timeout(tasks::AFTER, &mut running)).await? {
+                Ok(ended) => ended,
+                Err(_) if !self.server.tasks.has_room() => attended(context, &notices, running).await?,
+                Err(_) => {
+                    return Ok(CreateTaskResult::new(tasks::adopt(
+                        &self.server,
+                        self.user.clone(),
+                        running,
+                        notices,
+                        permit,
+                    ))
+                    .into());
+                }
+            };
+        Ok(match outcome {
+            Ok(Outcome::Done(result)) => result.into(),
+            Ok(Outcome::Ask(questions)) => rounds::hand_over(questions).into(),
+            Err(error) => tool_error(error, true)?.into(),
+        })
+    }
+}
+
+/// Sends the notices of `work` while it runs, and drops it, and so stops its guest, if the client cancels.
+async fn attended<T>(context: &Context, notices: &Notices, work: impl Future<Output = T>) -> Reply<T> {
     tokio::select! {
         biased;
-        () = context.ct.cancelled() => Err(ErrorData::internal_error("The request was cancelled.", None)),
-        done = work => Ok(done),
+        () = context.ct.cancelled() => Err(cancelled()),
+        done = notices.during(work, |notice| Box::pin(notices.send(&context.peer, notice))) => Ok(done),
     }
+}
+
+fn respond<T, R: From<T> + From<InputRequiredResult>>(ended: Ended<T>) -> R {
+    match ended {
+        Ended::Done(done) => done.into(),
+        Ended::Ask(questions) => questions.into(),
+    }
+}
+
+fn cursor(params: Option<PaginatedRequestParams>) -> Option<String> {
+    params?.cursor.filter(|cursor| !cursor.is_empty())
 }
 
 /// These lists come in one page, as some clients never ask for a second.
 fn refuse_cursor(params: Option<PaginatedRequestParams>) -> Reply<()> {
-    match params.and_then(|params| params.cursor) {
-        Some(cursor) if !cursor.is_empty() => {
-            Err(ErrorData::invalid_params("This list has one page. Ask without a cursor.", None))
-        }
-        _ => Ok(()),
-    }
+    cursor(params).map_or(Ok(()), |_| {
+        Err(ErrorData::invalid_params("This list has one page. Ask without a cursor.", None))
+    })
 }
 
 impl ServerHandler for Handler {
     fn get_info(&self) -> ServerConfig {
         // All are declared, since a plugin may arrive later and capabilities cannot change.
-        let capabilities =
-            ServerCapabilities::builder().enable_tools().enable_resources().enable_prompts().build();
-        ServerConfig::new(capabilities)
+        let capabilities = ServerCapabilities::builder()
+            .enable_tools()
+            .enable_tool_list_changed()
+            .enable_prompts()
+            .enable_prompts_list_changed()
+            .enable_resources()
+            .enable_resources_list_changed()
+            .enable_resources_subscribe()
+            .enable_completions()
+            .enable_logging()
+            .enable_tasks();
+        ServerConfig::new(capabilities.build())
             .with_server_info(Implementation::new("corral", env!("CARGO_PKG_VERSION")))
+    }
+
+    async fn initialize(&self, params: InitializeRequestParams, context: Context) -> Reply<InitializeResult> {
+        let result = self.negotiate_initialize(&params)?;
+        context.peer.set_peer_info(params);
+        self.server.gate.greet(&Client::of(&context).request(None), "initialize").map_err(protocol_error)?;
+        Ok(result)
+    }
+
+    async fn on_initialized(&self, context: NotificationContext<RoleServer>) {
+        if context.peer.peer_info().is_some() {
+            self.subscriptions.of_session(&self.server, &self.user, &context.peer);
+        }
+    }
+
+    async fn discover(&self, context: Context) -> Reply<DiscoverResult> {
+        self.server
+            .gate
+            .greet(&Client::of(&context).request(None), "server/discover")
+            .map_err(protocol_error)?;
+        Ok(DiscoverResult::from_server_info(self.supported_protocol_versions().into_owned(), self.get_info()))
+    }
+
+    async fn set_level(&self, params: SetLevelRequestParams, _: Context) -> Reply<()> {
+        *self.log_threshold.lock() = Threshold::new(params.level);
+        Ok(())
     }
 
     async fn list_tools(
@@ -75,15 +258,40 @@ impl ServerHandler for Handler {
         context: Context,
     ) -> Reply<ListToolsResult> {
         refuse_cursor(params)?;
-        unless_cancelled(&context, self.0.list_tools(&request(&context)))
+        self.simply(&context, async |request| self.server.gate.list_tools(request).await)
             .await
             .map(ListToolsResult::with_all_items)
     }
 
+    /// rmcp checks `Mcp-Param-*` headers against this.
+    fn get_tool(&self, name: &str) -> Option<Tool> {
+        self.server.gate.known_tool(name)
+    }
+
     async fn call_tool(&self, params: CallToolRequestParams, context: Context) -> Reply<CallToolResponse> {
-        let request = request(&context);
-        let call = self.0.call_tool(&request, &params.name, params.arguments.unwrap_or_default());
-        Ok(unless_cancelled(&context, call).await?.or_else(tool_error)?.into())
+        let call = ToolCall(params.name.into_owned(), params.arguments.unwrap_or_default());
+        let (client, resumed) = (Client::of(&context), (params.request_state, params.input_responses));
+        let is_stateless = client.is_stateless;
+        if is_stateless && client.takes_tasks {
+            return Box::pin(self.call_or_start_task(&context, client, resumed, call)).await;
+        }
+        let ended = self.in_rounds(&context, client, resumed, call).await?;
+        ended.or_else(|error| tool_error(error, is_stateless).map(Ended::Done)).map(respond)
+    }
+
+    async fn get_task(&self, params: GetTaskParams, _: Context) -> Reply<GetTaskResult> {
+        self.server.tasks.of(&self.user, &params.task_id)?.get_task(&params.task_id).map(GetTaskResult::new)
+    }
+
+    async fn update_task(&self, params: UpdateTaskParams, _: Context) -> Reply<()> {
+        self.server
+            .tasks
+            .of(&self.user, &params.task_id)?
+            .update_task(&params.task_id, params.input_responses)
+    }
+
+    async fn cancel_task(&self, params: CancelTaskParams, _: Context) -> Reply<()> {
+        self.server.tasks.of(&self.user, &params.task_id)?.cancel_task(&params.task_id)
     }
 
     async fn list_prompts(
@@ -92,15 +300,26 @@ impl ServerHandler for Handler {
         context: Context,
     ) -> Reply<ListPromptsResult> {
         refuse_cursor(params)?;
-        unless_cancelled(&context, self.0.list_prompts(&request(&context)))
+        self.simply(&context, async |request| self.server.gate.list_prompts(request).await)
             .await
             .map(ListPromptsResult::with_all_items)
     }
 
     async fn get_prompt(&self, params: GetPromptRequestParams, context: Context) -> Reply<GetPromptResponse> {
-        let request = request(&context);
-        let get = Box::pin(self.0.get_prompt(&request, &params.name, params.arguments.unwrap_or_default()));
-        Ok(unless_cancelled(&context, get).await?.map_err(protocol_error)?.into())
+        let get = PromptGet(params.name, params.arguments.unwrap_or_default());
+        let ended = self.in_rounds(
+            &context,
+            Client::of(&context),
+            (params.request_state, params.input_responses),
+            get,
+        );
+        Box::pin(ended).await?.map(respond).map_err(protocol_error)
+    }
+
+    async fn complete(&self, params: CompleteRequestParams, context: Context) -> Reply<CompleteResult> {
+        self.simply(&context, async |request| self.server.gate.complete(request, &params).await)
+            .await
+            .map(CompleteResult::new)
     }
 
     async fn list_resources(
@@ -108,10 +327,11 @@ impl ServerHandler for Handler {
         params: Option<PaginatedRequestParams>,
         context: Context,
     ) -> Reply<ListResourcesResult> {
-        let (request, cursor) = (request(&context), params.and_then(|params| params.cursor));
-        let list =
-            Box::pin(self.0.list_resources(&request, cursor.as_deref().filter(|cursor| !cursor.is_empty())));
-        unless_cancelled(&context, list).await?.map_err(protocol_error)
+        let cursor = cursor(params);
+        self.simply(&context, async |request| {
+            self.server.gate.list_resources(request, cursor.as_deref()).await
+        })
+        .await
     }
 
     async fn list_resource_templates(
@@ -120,7 +340,8 @@ impl ServerHandler for Handler {
         context: Context,
     ) -> Reply<ListResourceTemplatesResult> {
         refuse_cursor(params)?;
-        let templates = unless_cancelled(&context, self.0.list_templates(&request(&context))).await?;
+        let templates =
+            self.simply(&context, async |request| self.server.gate.list_templates(request).await).await?;
         Ok(ListResourceTemplatesResult::with_all_items(templates))
     }
 
@@ -129,8 +350,33 @@ impl ServerHandler for Handler {
         params: ReadResourceRequestParams,
         context: Context,
     ) -> Reply<ReadResourceResponse> {
-        let request = request(&context);
-        let read = unless_cancelled(&context, Box::pin(self.0.read_resource(&request, &params.uri))).await?;
-        Ok(read.map_err(|error| resource_error(error, &params.uri))?.into())
+        let read = ResourceRead(params.uri.clone());
+        let ended = self.in_rounds(
+            &context,
+            Client::of(&context),
+            (params.request_state, params.input_responses),
+            read,
+        );
+        Box::pin(ended).await?.map(respond).map_err(|error| resource_error(error, &params.uri))
+    }
+
+    async fn subscribe(&self, params: SubscribeRequestParams, context: Context) -> Reply<()> {
+        let checked =
+            self.server.gate.check_subscription(&Client::of(&context).request(None), &params.uri).await;
+        let subscriber = self.subscriptions.of_session(&self.server, &self.user, &context.peer);
+        checked.and_then(|()| subscriber.add(&params.uri)).map_err(|error| resource_error(error, &params.uri))
+    }
+
+    async fn unsubscribe(&self, params: UnsubscribeRequestParams, context: Context) -> Reply<()> {
+        self.subscriptions.of_session(&self.server, &self.user, &context.peer).remove(&params.uri);
+        Ok(())
+    }
+
+    fn accepted_subscription_filter(&self, requested: &SubscriptionFilter) -> Option<SubscriptionFilter> {
+        Some(self.subscriptions.accept(&self.server, &self.user, requested))
+    }
+
+    async fn listen(&self, stream: SubscriptionContext) -> Reply<()> {
+        Box::pin(self.subscriptions.listen(&self.server, stream)).await
     }
 }

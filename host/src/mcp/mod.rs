@@ -1,11 +1,64 @@
 //! MCP, for clients of every revision. Nothing outside this module knows which one a client speaks.
 
+mod caller;
 mod codec;
 mod errors;
 mod handler;
+mod http;
+mod notices;
+mod rounds;
 mod stdio;
+mod subscriptions;
+mod tasks;
 
+use std::sync::Arc;
+
+use rmcp::model::ErrorCode;
+use rmcp::{ErrorData, RoleServer};
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+use tokio_util::sync::CancellationToken;
+
+pub use http::{HttpAuth, serve_http};
 pub use stdio::serve_stdio;
+
+use crate::gate::Gate;
 
 /// The size of the largest message that a client may send.
 const LARGEST_MESSAGE: usize = 16 << 20;
+
+type Context = rmcp::service::RequestContext<RoleServer>;
+type Reply<T> = Result<T, ErrorData>;
+
+/// What all the clients of one transport share.
+struct Server {
+    gate: Arc<Gate>,
+    most_calls: usize,
+    calls: Arc<Semaphore>,
+    tasks: tasks::Tasks,
+    /// Ends what would otherwise go on for ever: subscriptions, and waits for an answer.
+    closing: CancellationToken,
+}
+
+impl Server {
+    fn new(gate: Arc<Gate>, most_calls: usize, closing: CancellationToken) -> Arc<Self> {
+        Arc::new(Self {
+            gate,
+            most_calls,
+            calls: Arc::new(Semaphore::new(most_calls)),
+            tasks: tasks::Tasks::default(),
+            closing,
+        })
+    }
+
+    fn admit(&self) -> Reply<OwnedSemaphorePermit> {
+        self.calls.clone().try_acquire_owned().map_err(|_| {
+            let message =
+                format!("Corral already has {} requests in flight. Try again shortly.", self.most_calls);
+            ErrorData::new(ErrorCode::INTERNAL_ERROR, message, None)
+        })
+    }
+
+    fn is_idle(&self) -> bool {
+        self.calls.available_permits() == self.most_calls
+    }
+}

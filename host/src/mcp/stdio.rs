@@ -15,9 +15,9 @@ use tokio::sync::Notify;
 use tokio_util::codec::FramedRead;
 use tokio_util::sync::CancellationToken;
 
-use super::LARGEST_MESSAGE;
 use super::codec::Lines;
 use super::handler::Handler;
+use super::{LARGEST_MESSAGE, Server};
 use crate::gate::Gate;
 
 /// How long calls may go on once the client has closed its side.
@@ -25,17 +25,20 @@ const LAST_CALLS: Duration = Duration::from_millis(500);
 /// No more is read while this much is waiting for a client that does not read.
 const MOST_UNSENT: usize = 16 << 20;
 
+const MOST_CALLS: usize = 4096;
+
 type Input = Box<dyn AsyncRead + Send + Unpin>;
 type Output = Box<dyn AsyncWrite + Send + Unpin>;
 
-/// Serves one client until it closes standard input.
-pub async fn serve_stdio(gate: Arc<Gate>) -> anyhow::Result<()> {
+/// Serves one client until it closes standard input, or `closing` is cancelled.
+pub async fn serve_stdio(gate: Arc<Gate>, closing: CancellationToken) -> anyhow::Result<()> {
     let (input, output) = streams()?;
     let (outbox, stop) = (Arc::new(Outbox::default()), CancellationToken::new());
     let writer = tokio::spawn(outbox.clone().drain_into(output, stop.clone()));
     let lines = FramedRead::with_capacity(input, Lines::new(LARGEST_MESSAGE), 64 << 10);
-    let transport = Stdio { lines, outbox: outbox.clone(), stop: stop.clone() };
-    let served = match Handler(gate).serve_with_ct(transport, stop.child_token()).await {
+    let transport = Stdio { lines, outbox: outbox.clone(), stop: stop.clone(), closing: closing.clone() };
+    let handler = Handler::new(Server::new(gate, MOST_CALLS, closing));
+    let served = match handler.serve_with_ct(transport, stop.child_token()).await {
         Ok(service) => service.waiting().await.map(drop).map_err(anyhow::Error::from),
         Err(ServerInitializeError::ConnectionClosed(_) | ServerInitializeError::Cancelled) => Ok(()),
         Err(error) => Err(error.into()),
@@ -150,6 +153,7 @@ struct Stdio {
     lines: FramedRead<Input, Lines>,
     outbox: Arc<Outbox>,
     stop: CancellationToken,
+    closing: CancellationToken,
 }
 
 impl Transport<RoleServer> for Stdio {
@@ -164,8 +168,11 @@ impl Transport<RoleServer> for Stdio {
 
     async fn receive(&mut self) -> Option<ClientJsonRpcMessage> {
         loop {
-            self.outbox.room().await;
-            match self.lines.next().await {
+            let next = async {
+                self.outbox.room().await;
+                self.lines.next().await
+            };
+            match self.closing.run_until_cancelled(next).await.flatten() {
                 Some(Ok(Ok(message))) => return Some(message),
                 Some(Ok(Err((error, id)))) => {
                     tracing::warn!("refused a message: {}", error.message);
@@ -174,6 +181,7 @@ impl Transport<RoleServer> for Stdio {
                 Some(Err(_)) | None => break,
             }
         }
+        self.closing.cancel();
         let stop = self.stop.clone();
         tokio::spawn(async move {
             tokio::time::sleep(LAST_CALLS).await;

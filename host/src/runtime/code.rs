@@ -39,7 +39,10 @@ macro_rules! exports {
 /// Every function that a plugin may export.
 pub mod exports {
     use super::*;
-    use crate::contract::{Context, Description, Failure, prompts, resources, tools};
+    use crate::contract::{
+        Context, Description, Failure, PromptDefinition, ToolDefinition, completion, prompts, resources,
+        tools,
+    };
 
     pub use super::Export;
 
@@ -49,6 +52,9 @@ pub mod exports {
         LIST_RESOURCES = "resources" "list-resources", (Context, Option<String>) => Result<resources::ResourcePage, Failure>;
         READ_RESOURCE = "resources" "read-resource", (Context, resources::ReadRequest) => Result<resources::ReadOutcome, Failure>;
         GET_PROMPT = "prompts" "get-prompt", (Context, String, Vec<(String, String)>) => Result<prompts::PromptOutcome, Failure>;
+        COMPLETE = "completion" "complete", (Context, completion::CompletionRequest) => Result<completion::Suggestions, Failure>;
+        LIST_TOOLS = "listings" "list-tools", (Context,) => Result<Vec<ToolDefinition>, Failure>;
+        LIST_PROMPTS = "listings" "list-prompts", (Context,) => Result<Vec<PromptDefinition>, Failure>;
     }
 }
 

@@ -24,6 +24,9 @@ use crate::text;
 /// How long past its timeout a call may be stuck in the system before its caller stops waiting.
 const GRACE: Duration = Duration::from_secs(1);
 
+/// Calls to one plugin that may wait for their turn. More are refused, which leaves room for other plugins.
+const MOST_WAITING: usize = 1024;
+
 /// What one call may do, and where its doings are recorded.
 pub struct Call {
     pub user: Arc<str>,
@@ -71,6 +74,7 @@ pub struct Runner {
     pub program: Arc<Program>,
     pub grants: Arc<Grants>,
     turns: Arc<Semaphore>,
+    places: Semaphore,
     share: Share,
     /// None when every call gets a fresh instance.
     seats: Option<Seats>,
@@ -88,6 +92,7 @@ impl Runner {
         Arc::new(Self {
             seats: (instancing == Instancing::Reuse).then(Seats::default),
             turns: Arc::new(Semaphore::new(grants.limits.concurrency as usize)),
+            places: Semaphore::new(grants.limits.concurrency as usize + MOST_WAITING),
             share: Share::of(program.runtime.budget.clone()),
             grants: Arc::new(grants),
             program,
@@ -120,6 +125,11 @@ impl Runner {
     }
 
     async fn run<J: Job>(self: &Arc<Self>, call: Call, job: J) -> Result<J::Output, Error> {
+        let Ok(_place) = self.places.try_acquire() else {
+            let denial =
+                Denial::of(format!("this call, as {MOST_WAITING} others already wait for the plugin"));
+            return Err(call.activity.stop(&self.grants.plugin, Denial { kind: ErrorKind::Limit, ..denial }));
+        };
         // Compiling is not the call's doing, so its time starts afterwards.
         let code = self.code().await?;
         let deadline = Instant::now() + self.grants.limits.timeout;

@@ -1,6 +1,7 @@
 //! What outlives the process, in one SQLite file that any number of processes share.
 
 mod stores;
+mod tickets;
 
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};

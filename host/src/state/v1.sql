@@ -24,3 +24,15 @@ CREATE TABLE usage (
     bytes INTEGER NOT NULL,
     PRIMARY KEY (store, user)
 ) STRICT, WITHOUT ROWID;
+
+CREATE TABLE keys (
+    purpose TEXT PRIMARY KEY,
+    key BLOB NOT NULL
+) STRICT;
+
+-- The request states that have been used, until well after they expire.
+CREATE TABLE redeemed (
+    ticket BLOB PRIMARY KEY,
+    expires INTEGER NOT NULL -- Unix milliseconds
+) STRICT, WITHOUT ROWID;
+CREATE INDEX redeemed_by_expiry ON redeemed (expires);

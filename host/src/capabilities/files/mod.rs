@@ -16,6 +16,7 @@ pub use rules::OwnFiles;
 pub use wasi::link;
 
 use crate::config::Allow;
+use crate::stamp::Stamp;
 use rules::Rules;
 
 /// One granted folder, held open.
@@ -91,6 +92,15 @@ impl Folders {
     /// Whether `path`, as the plugin sees it, lies in one of them.
     pub fn contain(&self, path: &str) -> bool {
         self.guest_paths().any(|folder| Path::new(path).starts_with(folder))
+    }
+
+    /// The stamp of the file that the plugin sees at `path`. None if there is none, or it is hidden.
+    pub fn stamp(&self, path: &str) -> Option<Stamp> {
+        let inside = self.0.iter().filter_map(|mount| {
+            Some((mount, Path::new(path).strip_prefix(&mount.guest_path).ok()?.to_str()?))
+        });
+        let (mount, rest) = inside.min_by_key(|(_, rest)| rest.len())?;
+        resolve::resolve(mount, &[], &format!("./{rest}"), true).ok()?.metadata.as_ref().map(Stamp::from)
     }
 
     /// Where the plugin sees them.

@@ -3,11 +3,11 @@
 use std::collections::VecDeque;
 use std::net::{IpAddr, SocketAddr};
 use std::path::PathBuf;
-use std::sync::{Arc, LazyLock, OnceLock};
+use std::sync::{Arc, LazyLock};
 
 use anyhow::{Context, Result, ensure};
 use hyper_util::client::proxy::matcher::Matcher;
-use parking_lot::Mutex;
+use parking_lot::{Mutex, RwLock};
 use reqwest::dns::{Addrs, Name, Resolve, Resolving};
 use reqwest::{Client, Request, Response};
 use rustls::ClientConfig;
@@ -34,7 +34,7 @@ pub struct Network {
     authorities: Vec<CertificateDer<'static>>,
     /// Built on first use, since reading the system's roots takes milliseconds.
     tls: Mutex<Option<ClientConfig>>,
-    listener: OnceLock<SocketAddr>,
+    listeners: RwLock<Vec<SocketAddr>>,
     /// The most recently used first.
     pools: Mutex<VecDeque<(Route, Client)>>,
 }
@@ -53,11 +53,16 @@ impl Network {
             authorities
                 .extend(read().with_context(|| format!("cannot use {} of `ca_files`", file.display()))?);
         }
-        Ok(Self { authorities, listener: OnceLock::new(), tls: Mutex::default(), pools: Mutex::default() })
+        Ok(Self { authorities, listeners: RwLock::default(), tls: Mutex::default(), pools: Mutex::default() })
+    }
+
+    /// Puts the address that Corral itself serves at out of reach.
+    pub fn forbid_listener(&self, address: SocketAddr) {
+        self.listeners.write().push(address);
     }
 
     pub(super) fn listener_on(&self, port: u16) -> Option<IpAddr> {
-        self.listener.get().filter(|listener| listener.port() == port).map(SocketAddr::ip)
+        self.listeners.read().iter().find(|listener| listener.port() == port).map(SocketAddr::ip)
     }
 
     /// Sends one request and follows no redirect. A refused address is a `Forbidden` in the error's chain.

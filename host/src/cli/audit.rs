@@ -1,0 +1,230 @@
+//! `corral audit`: the audit log as a table.
+
+use std::collections::{BTreeMap, VecDeque};
+use std::fmt::Write as _;
+use std::fs::File;
+use std::time::{Duration, SystemTime};
+
+use anyhow::{Context, Result};
+use clap::Args;
+
+use super::query::write;
+use crate::audit::{self, Event, Follower, Verdict};
+use crate::home::Home;
+use crate::text;
+
+#[derive(Args)]
+pub struct Options {
+    /// Only this plugin; here and below, * is a wildcard
+    #[arg(long)]
+    plugin: Option<String>,
+    /// Only this tool, prompt or URI
+    #[arg(long)]
+    name: Option<String>,
+    /// Only this MCP method, such as tools/call
+    #[arg(long)]
+    method: Option<String>,
+    /// Only this user
+    #[arg(long)]
+    user: Option<String>,
+    /// Only this client
+    #[arg(long)]
+    client: Option<String>,
+    /// Only requests that ended so
+    #[arg(long)]
+    result: Option<Verdict>,
+    /// Only the last 2h, say, or from a UTC time such as 2027-01-31T09:00:00
+    #[arg(long, value_name = "TIME", value_parser = parse_since)]
+    since: Option<String>,
+    /// How many of the latest events to show
+    #[arg(long, short = 'n', value_name = "N", default_value_t = 50, conflicts_with = "summary")]
+    last: usize,
+    /// Keep showing events as they happen
+    #[arg(long, short, conflicts_with = "summary")]
+    follow: bool,
+    /// Show each plugin's calls, denials, latency and fuel
+    #[arg(long)]
+    summary: bool,
+    /// Print JSON Lines
+    #[arg(long)]
+    json: bool,
+}
+
+/// In the log's own form, in which times compare as text.
+fn parse_since(typed: &str) -> Result<String, &'static str> {
+    let ago = humantime::parse_duration(typed).ok().and_then(|ago| SystemTime::now().checked_sub(ago));
+    let at = || {
+        [typed.to_owned(), format!("{typed}T00:00:00")]
+            .iter()
+            .find_map(|time| humantime::parse_rfc3339_weak(time).ok())
+    };
+    let time = ago
+        .or_else(at)
+        .ok_or("write a length of time such as 2h, or a UTC time such as 2027-01-31T09:00:00")?;
+    Ok(humantime::format_rfc3339_millis(time.max(SystemTime::UNIX_EPOCH)).to_string())
+}
+
+impl Options {
+    fn wants(&self, event: &Event<'_>) -> bool {
+        let fits = |pattern: &Option<String>, value: Option<&str>| {
+            pattern
+                .as_ref()
+                .is_none_or(|pattern| value.is_some_and(|value| text::wildcard_matches(pattern, value)))
+        };
+        fits(&self.plugin, event.plugin.as_deref())
+            && fits(&self.name, event.name.as_deref())
+            && fits(&self.method, Some(&event.method))
+            && fits(&self.user, Some(&event.user_id))
+            && fits(&self.client, Some(&event.client_id))
+            && self.result.is_none_or(|result| result == event.result)
+            && self.since.as_ref().is_none_or(|since| event.time >= *since)
+    }
+
+    fn read(&self, file: &mut File, mut on_event: impl FnMut(Event<'_>, &[u8])) -> Result<()> {
+        let damaged = audit::read_events(file, |event, line| {
+            if self.wants(&event) {
+                on_event(event, line);
+            }
+        })?;
+        if damaged > 0 {
+            eprintln!("warning: {damaged} damaged lines of the audit log are left out");
+        }
+        Ok(())
+    }
+
+    fn show(&self, event: &Event<'_>, line: &[u8]) -> String {
+        if self.json {
+            return text::printable_json(String::from_utf8_lossy(line).trim_end().to_owned()) + "\n";
+        }
+        let result = format!("{:?}", event.result).to_lowercase();
+        let what = format!("{} {}", event.method, event.name.as_deref().unwrap_or_default());
+        let time = event.time.replace('T', " ");
+        let (time, plugin) = (time.get(..19).unwrap_or(&time), event.plugin.as_deref().unwrap_or("-"));
+        let mut shown = row([
+            time,
+            &event.user_id,
+            &event.client_id,
+            plugin,
+            &result,
+            &format!("{:.1}", event.duration_ms),
+            &what,
+        ]);
+        let approval = event.approved_by.iter().map(|user| format!("approved by {user}"));
+        let notes = event
+            .denials
+            .iter()
+            .map(|denial| denial.what.clone())
+            .chain(event.reason.as_deref().map(Into::into));
+        for note in approval.chain(notes.take(event.denials.len().max(1))) {
+            _ = writeln!(shown, "{:21}{}", "", text::one_line(&note));
+        }
+        shown
+    }
+}
+
+fn row(cells: [&str; 7]) -> String {
+    let [time, user, client, plugin, result, ms, what] = cells.map(text::one_line);
+    format!("{time:19}  {user:8}  {client:12}  {plugin:10}  {result:7}  {ms:>8}  {}\n", what.trim_end())
+}
+
+pub fn run(options: &Options, home: &Home) -> Result<()> {
+    let mut files = audit::files(&home.state)
+        .with_context(|| format!("cannot read the audit log in {}", home.state.display()))?;
+    if options.summary {
+        return summarize(options, files);
+    }
+    let mut shown = VecDeque::new();
+    for file in &mut files {
+        let (room, mut older) = (options.last - shown.len(), VecDeque::new());
+        options.read(file, |_, line| {
+            older.push_back(line.to_vec());
+            older.drain(..older.len().saturating_sub(room));
+        })?;
+        older.append(&mut shown);
+        shown = older;
+        if shown.len() == options.last {
+            break;
+        }
+    }
+    if shown.is_empty() && !options.follow {
+        eprintln!("No events in the audit log in {} match.", home.state.display());
+        return Ok(());
+    }
+    let mut text = if options.json {
+        String::new()
+    } else {
+        row(["TIME (UTC)", "USER", "CLIENT", "PLUGIN", "RESULT", "MS", "REQUEST"])
+    };
+    for line in shown {
+        text += &options.show(&serde_json::from_slice(&line)?, &line);
+    }
+    let mut follower = Follower { folder: home.state.clone(), current: files.into_iter().next() };
+    while write(std::mem::take(&mut text).as_bytes())? && options.follow {
+        std::thread::sleep(Duration::from_millis(200));
+        follower
+            .read_new(|event, line| text.extend(options.wants(&event).then(|| options.show(&event, line))))?;
+    }
+    Ok(())
+}
+
+#[derive(Default)]
+struct Totals {
+    durations: Vec<f64>,
+    denied: u64,
+    errors: u64,
+    timeouts: u64,
+    fuel: u64,
+}
+
+fn summarize(options: &Options, files: Vec<File>) -> Result<()> {
+    let mut plugins = BTreeMap::<String, Totals>::new();
+    for mut file in files {
+        options.read(&mut file, |event, _| {
+            let Some(plugin) = event.plugin else { return };
+            let totals = plugins.entry(plugin).or_default();
+            totals.fuel = totals.fuel.saturating_add(event.fuel);
+            // A call that asks has a later event for its end.
+            totals.durations.extend((event.result != Verdict::Asked).then_some(event.duration_ms));
+            totals.denied += u64::from(event.result == Verdict::Denied);
+            totals.errors += u64::from(event.result == Verdict::Error);
+            totals.timeouts += u64::from(event.result == Verdict::Timeout);
+        })?;
+    }
+    let row = |cells: [&dyn std::fmt::Display; 8]| {
+        let [plugin, calls, denied, errors, timeouts, median, p99, fuel] = cells;
+        format!(
+            "{plugin:14}  {calls:>7}  {denied:>6}  {errors:>6}  {timeouts:>8}  {median:>9}  {p99:>8}  {fuel:>13}\n"
+        )
+    };
+    let mut text = String::new();
+    if !options.json {
+        text +=
+            &row([&"PLUGIN", &"CALLS", &"DENIED", &"ERRORS", &"TIMEOUTS", &"MEDIAN MS", &"P99 MS", &"FUEL"]);
+    }
+    for (plugin, Totals { mut durations, denied, errors, timeouts, fuel }) in plugins {
+        durations.sort_by(f64::total_cmp);
+        let calls = durations.len();
+        let [median, p99] = [50, 99].map(|percent| {
+            durations.get((calls * percent).div_ceil(100).saturating_sub(1)).copied().unwrap_or_default()
+        });
+        text += &if options.json {
+            let totals = serde_json::json!({
+                "plugin": plugin, "calls": calls, "denied": denied, "errors": errors, "timeouts": timeouts,
+                "median_ms": median, "p99_ms": p99, "fuel": fuel,
+            });
+            format!("{totals}\n")
+        } else {
+            row([
+                &text::one_line(&plugin),
+                &calls,
+                &denied,
+                &errors,
+                &timeouts,
+                &format!("{median:.2}"),
+                &format!("{p99:.2}"),
+                &fuel,
+            ])
+        };
+    }
+    write(text.as_bytes()).map(drop)
+}

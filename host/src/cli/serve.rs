@@ -1,0 +1,74 @@
+//! `corral serve`.
+
+use std::io::IsTerminal;
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::Result;
+use tokio_util::sync::CancellationToken;
+
+use super::args::Serve;
+use super::setup;
+use crate::gate::Gate;
+use crate::home::Home;
+use crate::mcp::{self, HttpAuth};
+
+pub async fn run(gate: Arc<Gate>, options: Serve, home: Home) -> Result<()> {
+    let Serve { source, plugins, http, no_auth } = options;
+    let (stop, mut signals) = (CancellationToken::new(), Signals::new()?);
+    let serving = match http {
+        Some(address) => {
+            let auth = if no_auth { HttpAuth::None } else { HttpAuth::token_in(&home)? };
+            tokio::spawn(mcp::serve_http(gate.clone(), address, auth, stop.clone()))
+        }
+        None => {
+            if std::io::stdin().is_terminal() {
+                tracing::info!(
+                    "waiting for an MCP client on standard input. To look around by hand, try `corral list`"
+                );
+            }
+            tokio::spawn(mcp::serve_stdio(gate.clone(), stop.clone()))
+        }
+    };
+    gate.follow(move || setup::config(source.as_deref(), &plugins, &home));
+    tokio::spawn(async move {
+        // The client's first requests go first, and load only what they need.
+        tokio::time::sleep(Duration::from_millis(20)).await;
+        gate.load_all().await
+    });
+    let stopped_twice = async {
+        signals.next().await;
+        stop.cancel();
+        signals.next().await;
+    };
+    tokio::select! {
+        served = serving => served?,
+        () = stopped_twice => Ok(()),
+    }
+}
+
+/// Ctrl-C and SIGTERM. Catching them lets calls end, and their audit events be written.
+pub struct Signals {
+    #[cfg(unix)]
+    streams: [tokio::signal::unix::Signal; 2],
+}
+
+impl Signals {
+    #[cfg(unix)]
+    pub fn new() -> std::io::Result<Self> {
+        use tokio::signal::unix::{SignalKind, signal};
+        Ok(Self { streams: [signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?] })
+    }
+
+    #[cfg(not(unix))]
+    pub fn new() -> std::io::Result<Self> {
+        Ok(Self {})
+    }
+
+    pub async fn next(&mut self) {
+        #[cfg(unix)]
+        futures_util::future::select_all(self.streams.iter_mut().map(|stream| Box::pin(stream.recv()))).await;
+        #[cfg(not(unix))]
+        let _ = tokio::signal::ctrl_c().await;
+    }
+}
