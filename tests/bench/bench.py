@@ -4,6 +4,7 @@ import argparse
 import json
 import os
 import platform
+import shutil
 import signal
 import subprocess
 import sys
@@ -32,6 +33,9 @@ def main() -> None:
             print(f"preparing {name}", file=sys.stderr)
             home.mkdir()
             launches[name] = SERVERS[name].prepare(home)
+        for program in {launch.command[0] for launch in launches.values()}:
+            evict(program)
+        for name, home in homes.items():
             # Fills the server's compile cache, and shows its stderr in case it cannot start.
             run(generator, [], 0, launches[name], home)
 
@@ -44,7 +48,10 @@ def main() -> None:
                 seconds = options.seconds if workload.sustained else 0
                 flags = ["--quiet", *workload.options]
                 for name in order * workload.repeats:
-                    figures = run(generator, flags, seconds, launches[name], homes[name])
+                    launch = launches[name]
+                    if workload.http and not launch.http:
+                        continue
+                    figures = run(generator, flags, seconds, launch, homes[name], workload.http)
                     for row in workload.rows:
                         samples[row.title][name].append(figures[row.figure])
 
@@ -67,15 +74,32 @@ def parse_options() -> argparse.Namespace:
     return options
 
 
+def evict(program: str | Path) -> None:
+    """Drops a binary from the page cache, where its layout would change the resident size."""
+    with Path(shutil.which(program) or program).open("rb") as file:
+        # Pages that are not yet on disk would stay.
+        os.fsync(file.fileno())
+        os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+
+
 def run(
-    generator: Path, flags: list[str], seconds: float, launch: Launch, home: Path
+    generator: Path,
+    flags: list[str],
+    seconds: float,
+    launch: Launch,
+    home: Path,
+    http: bool = False,
 ) -> dict[str, float]:
     """The figures from one start of one server."""
     command = [generator, *flags, "--seconds", str(seconds), "--tool", launch.tool]
+    server = launch.command
+    if http:
+        command += ["--http", *(["--token-file", launch.token_file] if launch.token_file else [])]
+        server = [*server, *launch.http]
     env = {"PATH": os.environ["PATH"], "HOME": str(home), **launch.env}
     # In a group of its own, so that a stuck server can be ended with the generator.
     with subprocess.Popen(
-        [*map(str, command), "--", *launch.command],
+        [*map(str, command), "--", *server],
         env=env,
         cwd=home,
         stdout=subprocess.PIPE,
@@ -87,7 +111,7 @@ def run(
             os.killpg(process.pid, signal.SIGKILL)
             raise
     if process.returncode != 0:
-        sys.exit(f"no figures from: {' '.join(map(str, launch.command))}")
+        sys.exit(f"no figures from: {' '.join(map(str, server))}")
     figures: dict[str, float] = json.loads(output)
     return figures
 

@@ -4,6 +4,8 @@ from statistics import median
 
 from servers import BASELINE, SERVERS
 
+NOT_MEASURED = "-"
+
 #: By row title, then by server name.
 Samples = dict[str, dict[str, list[float]]]
 
@@ -18,12 +20,17 @@ def render(samples: Samples, names: list[str]) -> str:
 
     ratios = [[f"ratio to {SERVERS[BASELINE].title}", *(SERVERS[name].title for name in others)]]
     for title, row in samples.items():
-        base = median(row[BASELINE])
-        ratios.append([title, *(f"{median(row[name]) / base:.2f}" for name in others)])
+        ratios.append([title, *(_ratio(row[name], row[BASELINE]) for name in others)])
     return f"{_table(figures)}\n\n{_table(ratios)}"
 
 
+def _ratio(values: list[float], baseline: list[float]) -> str:
+    return f"{median(values) / median(baseline):.2f}" if values else NOT_MEASURED
+
+
 def _spread(values: list[float]) -> str:
+    if not values:
+        return NOT_MEASURED
     return f"{_number(median(values))} ({_number(min(values))} to {_number(max(values))})"
 
 

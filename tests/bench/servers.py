@@ -23,6 +23,10 @@ class Launch:
     command: list[str | Path]
     tool: str = "echo"
     env: dict[str, str] = field(default_factory=dict)
+    #: The arguments that make it listen on `{address}`, if it can.
+    http: tuple[str, ...] = ()
+    #: Where it keeps the token that its HTTP clients send.
+    token_file: Path | None = None
 
 
 @dataclass(frozen=True)
@@ -59,9 +63,18 @@ def _corral_binary() -> Path:
     return REPO / "target" / "release" / "corral"
 
 
+def _serve(guest: str, home: Path, *arguments: Path, **env: str) -> Launch:
+    return Launch(
+        [_corral_binary(), "serve", *arguments],
+        f"{guest}_echo",
+        {"CORRAL_HOME": str(home), **env},
+        ("--http", "{address}"),
+        home / "http-token",
+    )
+
+
 def _corral(guest: str, home: Path) -> Launch:
-    command: list[str | Path] = [_corral_binary(), "serve", _component(f"guest-{guest}", guest)]
-    return Launch(command, f"{guest}_echo", {"CORRAL_HOME": str(home)})
+    return _serve(guest, home, _component(f"guest-{guest}", guest))
 
 
 def _configured(guest: str, home: Path, keys: Mapping[str, object], **env: str) -> Launch:
@@ -73,7 +86,7 @@ def _configured(guest: str, home: Path, keys: Mapping[str, object], **env: str) 
     own = home / "corral"
     own.mkdir()
     (own / "corral.toml").write_text("\n".join([f"[plugins.{guest}]", *lines]), encoding="utf-8")
-    return Launch([_corral_binary(), "serve"], f"{guest}_echo", {"CORRAL_HOME": str(own), **env})
+    return _serve(guest, own, **env)
 
 
 def _reused(home: Path) -> Launch:
@@ -86,7 +99,9 @@ def _granted(home: Path) -> Launch:
     file.write_text("x" * 1024)
     url = _origin(file)
     allow = {"allow.read": [file.parent], "allow.net": [url], "allow.env": ["FILE", "URL"]}
-    return _configured("errand", home, allow, FILE=str(file), URL=url)
+    # Never reached, but each call is still counted against it.
+    rate = {"limits.action_rate": "1000000/s"}
+    return _configured("errand", home, allow | rate, FILE=str(file), URL=url)
 
 
 def _origin(file: Path) -> str:
@@ -107,7 +122,9 @@ def _act(home: Path) -> Launch:
     shutil.copy(crate / "Cargo.toml", home)
     shutil.copytree(crate / "src", home / "src")
     subprocess.run([PEERS / "act-build", "pack", component], cwd=home, check=True)
-    return Launch([PEERS / "act", "run", "--mcp", component])
+    return Launch(
+        [PEERS / "act", "run", "--mcp", component], http=("--http", "--listen", "{address}")
+    )
 
 
 def _typescript(_home: Path) -> Launch:

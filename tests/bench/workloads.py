@@ -18,6 +18,8 @@ class Workload:
     options: tuple[str, ...] = ()
     #: False stops at the first result.
     sustained: bool = True
+    #: Leaves out the servers that have no HTTP mode.
+    http: bool = False
     #: Runs in each round.
     repeats: int = 1
 
@@ -31,7 +33,16 @@ WORKLOADS = (
         ),
         ("--in-flight", "32"),
     ),
+    Workload(
+        (
+            Row("HTTP calls/s, 32 connections", "calls_per_second"),
+            Row("CPU time per HTTP call, µs", "cpu_us"),
+        ),
+        ("--in-flight", "32"),
+        http=True,
+    ),
     Workload((Row("one call, median µs", "median_us"),)),
+    Workload((Row("1 MiB echo, median ms", "median_ms"),), ("--text-bytes", str(1 << 20))),
     # A start is short and noisy, so it is sampled more often.
     Workload((Row("warm start to first result, ms", "start_ms"),), sustained=False, repeats=5),
 )

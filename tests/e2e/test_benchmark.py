@@ -15,8 +15,13 @@ def test_a_short_run_has_a_figure_for_each_server():
         encoding="utf-8",
         check=True,
     )
-    lines = done.stdout.splitlines()
-    for title in ("stdio calls/s", "one call", "warm start", "peak memory"):
-        [line] = [line for line in lines if line.startswith(f"| {title}")]
+
+    def measured(title):
+        [line] = [line for line in done.stdout.splitlines() if line.startswith(f"| {title}")]
         medians = [cell.split()[0].replace(",", "") for cell in line.strip("|").split("|")[1:]]
-        assert [float(median) > 0 for median in medians] == [True] * len(servers)
+        cells = zip(servers, medians, strict=True)
+        return [server for server, median in cells if median != "-" and float(median) > 0]
+
+    for title in ("stdio calls/s", "one call", "1 MiB echo", "warm start", "peak memory"):
+        assert measured(title) == servers
+    assert measured("HTTP calls/s") == ["corral", "plain", "reuse", "granted"]

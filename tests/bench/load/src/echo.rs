@@ -11,19 +11,19 @@ const DIGITS: usize = 10;
 pub struct Echo {
     tool: String,
     padding: String,
+    meta: &'static str,
     last_id: u64,
     open: Vec<(u64, Instant)>,
-    batch: String,
 }
 
 impl Echo {
-    pub fn new(tool: &str, text_bytes: usize) -> Self {
+    pub fn new(tool: &str, text_bytes: usize, meta: &'static str) -> Self {
         Self {
             tool: tool.into(),
             padding: "x".repeat(text_bytes.saturating_sub(DIGITS)),
+            meta,
             last_id: 0,
             open: Vec::new(),
-            batch: String::new(),
         }
     }
 
@@ -32,30 +32,27 @@ impl Echo {
         self.open.len()
     }
 
-    /// The requests that bring the open calls up to `in_flight`.
-    pub fn top_up(&mut self, in_flight: usize) -> &str {
-        self.batch.clear();
-        let now = Instant::now();
-        while self.open.len() < in_flight {
-            self.last_id += 1;
-            self.open.push((self.last_id, now));
-            let (id, tool, padding) = (self.last_id, &self.tool, &self.padding);
-            writeln!(
-                self.batch,
-                r#"{{"jsonrpc":"2.0","id":{id},"method":"tools/call","params":{{"name":"{tool}","arguments":{{"text":"{id:0DIGITS$}{padding}"}}}}}}"#
-            )
-            .expect("a String accepts any write");
-        }
-        &self.batch
+    /// Opens one more call, and appends its request to `out`.
+    pub fn write_call(&mut self, out: &mut String) {
+        self.last_id += 1;
+        let Self { last_id: id, tool, padding, meta, .. } = self;
+        write!(
+            out,
+            r#"{{"jsonrpc":"2.0","id":{id},"method":"tools/call","params":{{"name":"{tool}","arguments":{{"text":"{id:0DIGITS$}{padding}"}}{meta}}}}}"#
+        )
+        .expect("a String accepts any write");
+        self.open.push((self.last_id, Instant::now()));
     }
 
     /// Closes the call that `reply` answers, and gives the time that it took.
     pub fn check(&mut self, reply: &str) -> Result<Duration> {
+        // Checking a large reply takes time that is not the server's.
+        let arrived = Instant::now();
         let position = self
             .echoed_id(reply)
             .and_then(|id| self.open.iter().position(|open| open.0 == id))
             .ok_or_else(|| format!("wrong reply: {reply:.500}"))?;
-        Ok(self.open.swap_remove(position).1.elapsed())
+        Ok(arrived - self.open.swap_remove(position).1)
     }
 
     /// The id of a successful reply whose text is the one that belongs to that id.
@@ -74,6 +71,12 @@ impl Echo {
 mod tests {
     use super::Echo;
 
+    fn with_two_calls() -> Echo {
+        let mut echo = Echo::new("echo", 12, "");
+        (0..2).for_each(|_| echo.write_call(&mut String::new()));
+        echo
+    }
+
     fn reply(id: u64, text: &str, is_error: bool) -> String {
         format!(
             r#"{{"result":{{"content":[{{"type":"text","text":"{text}"}}],"isError":{is_error}}},"id":{id}}}"#
@@ -82,8 +85,7 @@ mod tests {
 
     #[test]
     fn accepts_each_right_reply_once_in_any_order() {
-        let mut echo = Echo::new("echo", 12);
-        assert_eq!(echo.top_up(2).lines().count(), 2);
+        let mut echo = with_two_calls();
         assert!(echo.check(&reply(2, "0000000002xx", false)).is_ok());
         assert!(echo.check(&reply(2, "0000000002xx", false)).is_err());
         assert!(echo.check(&reply(1, "0000000001xx", false)).is_ok());
@@ -92,8 +94,7 @@ mod tests {
 
     #[test]
     fn refuses_wrong_replies() {
-        let mut echo = Echo::new("echo", 12);
-        echo.top_up(2);
+        let mut echo = with_two_calls();
         for wrong in [
             reply(1, "0000000002xx", false),
             reply(1, "0000000001x", false),

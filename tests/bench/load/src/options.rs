@@ -5,7 +5,7 @@ use std::time::Duration;
 use crate::Result;
 
 const USAGE: &str = "usage: corral-load [--tool NAME] [--in-flight N] [--seconds S] \
-                     [--text-bytes N] [--quiet] -- SERVER [ARGUMENT...]";
+                     [--text-bytes N] [--quiet] [--http] [--token-file FILE] -- SERVER [ARGUMENT...]";
 
 /// The size of a pipe on Linux.
 const PIPE_BYTES: usize = 64 * 1024;
@@ -18,6 +18,10 @@ pub struct Options {
     pub text_bytes: usize,
     /// Discards the server's stderr.
     pub quiet: bool,
+    /// The server listens on the address that replaces `{address}` in its command.
+    pub http: bool,
+    /// Holds a bearer token by the time that the server listens.
+    pub token_file: Option<String>,
     pub command: Vec<String>,
 }
 
@@ -29,6 +33,8 @@ impl Options {
             duration: Duration::ZERO,
             text_bytes: 16,
             quiet: false,
+            http: false,
+            token_file: None,
             command: Vec::new(),
         };
         let mut args = std::env::args().skip(1);
@@ -40,6 +46,8 @@ impl Options {
                 "--seconds" => options.duration = Duration::try_from_secs_f64(value()?.parse()?)?,
                 "--text-bytes" => options.text_bytes = value()?.parse()?,
                 "--quiet" => options.quiet = true,
+                "--http" => options.http = true,
+                "--token-file" => options.token_file = Some(value()?),
                 "--" => options.command.extend(&mut args),
                 _ => return Err(USAGE.into()),
             }
