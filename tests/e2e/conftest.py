@@ -8,8 +8,9 @@ from pathlib import Path
 import pytest
 
 from support import guests
-from support.client import ERAS, LEGACY, Client
+from support.client import ERAS, LEGACY, Client, Json
 from support.corral import Corral
+from support.http import HttpServer
 from support.paths import BINARY
 from support.peers import TcpEcho
 from support.probe import Probe
@@ -67,6 +68,18 @@ def unruly(corral: Corral) -> Callable[..., Client]:
         plugin = {"source": guests.build("unruly"), "prefix": "", **table}
         corral.configure({"plugins": {"unruly": plugin}})
         return corral.serve(era=era)
+
+    return serve
+
+
+@pytest.fixture
+def unruly_http(corral: Corral) -> Callable[..., HttpServer]:
+    """Like `unruly`, but gives an HTTP server, with `http` as its `[http]` table."""
+
+    def serve(http: Json | None = None, **table: object) -> HttpServer:
+        plugin = {"source": guests.build("unruly"), "prefix": "", **table}
+        corral.configure({"http": http or {}, "plugins": {"unruly": plugin}})
+        return corral.serve_http()
 
     return serve
 

@@ -9,10 +9,13 @@ from collections.abc import Iterator, Mapping
 from http.client import HTTPConnection, HTTPResponse
 from typing import Any
 
-from .client import MODERN, PATIENCE, VERSION_KEY, Json
+from .client import MODERN, PATIENCE, VERSION_KEY, Json, request_meta
 
 #: A value of None leaves out a header that would be sent by default.
 Headers = Mapping[str, str | None]
+
+#: An iterator is sent in chunks.
+Body = bytes | Iterator[bytes] | None
 
 #: The param that each method repeats in `Mcp-Name`.
 _NAMED_BY = {
@@ -25,6 +28,16 @@ _NAMED_BY = {
 }
 
 
+def message(method: str, /, **params: Any) -> Json:
+    """A request of 2026-07-28, unless it is given a `_meta` that says otherwise."""
+    params = {"_meta": request_meta(), **params}
+    return {"jsonrpc": "2.0", "id": 1, "method": method, "params": params}
+
+
+def call(tool: str, /, **arguments: Any) -> Json:
+    return message("tools/call", name=tool, arguments=arguments)
+
+
 def header_value(text: str) -> str:
     """The text itself where a header can carry it, and otherwise its base64 form."""
     if re.fullmatch(r"[!-~]([ -~]*[!-~])?", text) and not text.startswith("=?base64?"):
@@ -32,11 +45,11 @@ def header_value(text: str) -> str:
     return f"=?base64?{base64.b64encode(text.encode()).decode()}?="
 
 
-def routing_headers(message: Json) -> dict[str, str]:
+def routing_headers(sent: Json) -> dict[str, str]:
     """The headers in which 2026-07-28 repeats parts of a message."""
-    params = message.get("params", {})
+    params = sent.get("params", {})
     headers = {"MCP-Protocol-Version": params.get("_meta", {}).get(VERSION_KEY, MODERN)}
-    if method := message.get("method"):
+    if method := sent.get("method"):
         headers["Mcp-Method"] = method
         if isinstance(name := params.get(_NAMED_BY.get(method)), str):
             headers["Mcp-Name"] = header_value(name)
@@ -46,9 +59,7 @@ def routing_headers(message: Json) -> dict[str, str]:
 class Exchange:
     """Sends at once, and reads only when asked to."""
 
-    def __init__(
-        self, address: str, verb: str, path: str, headers: Headers, body: bytes | None
-    ) -> None:
+    def __init__(self, address: str, verb: str, path: str, headers: Headers, body: Body) -> None:
         self._connection = HTTPConnection(address, timeout=PATIENCE)
         self._head: HTTPResponse | None = None
         self._connection.connect()

@@ -4,6 +4,7 @@ import contextlib
 import json
 import queue
 import re
+import socket
 import subprocess
 import threading
 from collections.abc import Iterator
@@ -11,7 +12,7 @@ from http.client import HTTPException
 from pathlib import Path
 
 from .client import LEGACY, MODERN, PATIENCE, Client, Json, Unanswered
-from .exchange import Exchange, Headers, HttpError, routing_headers
+from .exchange import Body, Exchange, Headers, HttpError, routing_headers
 from .process import ServerProcess
 
 SESSION = "Mcp-Session-Id"
@@ -26,6 +27,7 @@ class HttpServer(ServerProcess):
         self._token_file = home / "http-token"
         self._clients: list[Client] = []
         self._exchanges: list[Exchange] = []
+        self._sockets: list[socket.socket] = []
         self.url = self.address = self.token = ""
         self.port = 0
 
@@ -56,7 +58,7 @@ class HttpServer(ServerProcess):
         }
 
     def exchange(
-        self, verb: str, headers: Headers, body: bytes | None = None, path: str = "/mcp"
+        self, verb: str, headers: Headers, body: Body = None, path: str = "/mcp"
     ) -> Exchange:
         """A request with the usual headers, and `headers` over them."""
         exchange = Exchange(self.address, verb, path, {**self.usual_headers(), **headers}, body)
@@ -68,6 +70,28 @@ class HttpServer(ServerProcess):
         headers = {**routing_headers(message), **(headers or {})}
         return self.exchange("POST", headers, json.dumps(message).encode())
 
+    def status(self, message: Json, headers: Headers | None = None) -> int:
+        """Like `post`, for the status alone. It leaves no connection open."""
+        with contextlib.closing(self.post(message, headers)) as exchange:
+            return exchange.status
+
+    def connect(self) -> socket.socket:
+        """A bare connection, which takes in little that is not read."""
+        connection = socket.socket()
+        self._sockets.append(connection)
+        connection.settimeout(PATIENCE)
+        connection.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 64 << 10)
+        connection.connect(("127.0.0.1", self.port))
+        return connection
+
+    def wire(self, message: Json, headers: Headers | None = None) -> tuple[bytes, bytes]:
+        """The head and the body that `post` would send."""
+        body = json.dumps(message).encode()
+        framing = {"Host": self.address, "Content-Length": str(len(body))}
+        fields = {**framing, **self.usual_headers(), **routing_headers(message), **(headers or {})}
+        lines = [f"{name}: {value}\r\n" for name, value in fields.items() if value is not None]
+        return f"POST /mcp HTTP/1.1\r\n{''.join(lines)}\r\n".encode(), body
+
     def close(self, timeout: float = 20) -> int:
         """Ends its clients, sends SIGTERM and gives the exit code."""
         with contextlib.ExitStack() as steps:
@@ -77,6 +101,8 @@ class HttpServer(ServerProcess):
                 client.close()
             for exchange in self._exchanges:
                 exchange.hang_up()
+            for connection in self._sockets:
+                connection.close()
         return self.process.returncode
 
 

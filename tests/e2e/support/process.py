@@ -1,7 +1,9 @@
 """A server's process, and all that it writes to stderr."""
 
+import re
 import subprocess
 import threading
+from pathlib import Path
 from typing import IO, cast
 
 
@@ -27,6 +29,11 @@ class ServerProcess:
             self._stderr_grew.wait_for(lambda: self._stderr_ended or text in self.stderr, timeout)
         assert text in self.stderr, f"stderr never showed {text!r}:\n{self.stderr}"
         return self.stderr
+
+    def peak_memory(self) -> int:
+        """The most bytes that it has had resident. Only Linux tells."""
+        status = Path(f"/proc/{self.process.pid}/status").read_text()
+        return int(re.findall(r"VmHWM:\s*(\d+)", status)[0]) * 1024
 
     def wait(self, timeout: float = 20) -> int:
         """The exit code. A server that stays is killed, and is an error."""
