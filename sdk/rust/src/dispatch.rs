@@ -108,7 +108,7 @@ impl<P: Plugin> ToolsExport for Exports<P> {
         };
         Ok(match round? {
             Round::Done(result) => ToolOutcome::Complete(result),
-            Round::Ask(input) => ToolOutcome::InputRequired(ctx.permit(input)?),
+            Round::Ask(input) => ToolOutcome::InputRequired(input),
         })
     }
 }
@@ -135,7 +135,7 @@ impl<P: Plugin> ResourcesExport for Exports<P> {
             .ok_or_else(|| Error::NotFound(format!("nothing is at {uri}; list the resources")))?;
         Ok(match (resource.read)(&ctx, uri, &request.variables)? {
             Round::Done(result) => ReadOutcome::Complete(result),
-            Round::Ask(input) => ReadOutcome::InputRequired(ctx.permit(input)?),
+            Round::Ask(input) => ReadOutcome::InputRequired(input),
         })
     }
 }
@@ -152,7 +152,7 @@ impl<P: Plugin> PromptsExport for Exports<P> {
         };
         Ok(match round? {
             Round::Done(result) => PromptOutcome::Complete(result),
-            Round::Ask(input) => PromptOutcome::InputRequired(ctx.permit(input)?),
+            Round::Ask(input) => PromptOutcome::InputRequired(input),
         })
     }
 }

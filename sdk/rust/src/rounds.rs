@@ -97,13 +97,4 @@ impl Context {
             .transpose()
             .map_err(|error| Error::InvalidArgument(format!("the answer to `{key}` does not fit: {error}")))
     }
-
-    /// Passes on questions that the client can answer.
-    pub(crate) fn permit(&self, input: InputRequired) -> Result<InputRequired> {
-        let mut kinds = input.questions.iter().map(|question| question.kind);
-        match kinds.find(|kind| !self.can_ask.contains(kind)) {
-            Some(kind) => Err(Error::MissingCapability(kind)),
-            None => Ok(input),
-        }
-    }
 }

@@ -97,10 +97,6 @@ fn a_handler_asks_and_then_sees_the_answer() {
     let (key, value) = ("mission".into(), r#"{"action":"decline"}"#.into());
     declined.answers.push(Answer { key, value });
     assert_eq!(launch(declined), complete("Nothing was launched."));
-
-    let mut mute = context();
-    mute.can_ask.clear();
-    assert!(launch(mute).unwrap_err().contains("MissingCapability"));
 }
 
 #[test]
