@@ -245,7 +245,6 @@ def test_prompts_embed_files(files):
     assert "src/main.rs" in request["content"]["text"]
 
 
-@pytest.mark.xfail(raises=RpcError, strict=True, reason="the host does not serve completion yet")
 def test_paths_are_completed(files, root):
     def complete(reference, typed):
         params = {"ref": reference, "argument": {"name": "path", "value": typed}}

@@ -5,6 +5,7 @@ import re
 import pytest
 
 from support.client import RpcError
+from support.notices import Subscription, list_changed
 from support.results import error, text
 
 
@@ -187,3 +188,22 @@ def test_forgetting_makes_room_in_a_full_store(corral):
     assert "`store` limit" in error(client.call("memory_remember", text="y" * 6000, name="b"))
     text(client.call("memory_forget", name="a"))
     assert remember(client, "y" * 6000, name="b") == "Remembered as b."
+
+
+def test_names_are_completed(memory):
+    for name in ("green tea", "tea time", "coffee"):
+        remember(memory, "A drink.", name=name)
+    template = {"type": "ref/resource", "uri": "memory://entry/{name}"}
+    params = {"ref": template, "argument": {"name": "name", "value": "Tea"}}
+    completion = memory.request("completion/complete", params)["completion"]
+    assert completion["values"] == ["tea-time", "green-tea"]
+
+
+def test_subscribers_hear_of_each_change(corral, era):
+    client = corral.serve("memory", "--store", era=era)
+    notices = ["memory://entry/tea", list_changed("resources")]
+    subscription = Subscription(client, notices[0], lists=("resources",))
+    remember(client, "Black.", name="tea")
+    assert set(subscription.until(*notices)) == set(notices)
+    client.call("memory_forget", name="tea")
+    assert set(subscription.until(*notices)) == set(notices)

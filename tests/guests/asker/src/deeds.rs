@@ -39,6 +39,7 @@ fn fetch(url: &str) -> Result<String> {
 fn wait(context: &Context, url: &str, #[default(false)] then_ask: bool) -> Result<Round<String>> {
     progress(1.0, Some(2.0), Some("waiting for the page"));
     let page = fetch(url)?;
+    progress(2.0, Some(2.0), Some("got the page"));
     let outcome = if then_ask { with_name(context)? } else { Round::Done(page) };
     outcome.try_map(|text| record(&text).map(|()| text))
 }

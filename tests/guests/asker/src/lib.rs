@@ -15,6 +15,7 @@ corral_sdk::plugin! {
         questions::greet,
         questions::ask,
         questions::nag,
+        questions::give_up,
         questions::abilities,
         notices::count,
         notices::chatter,

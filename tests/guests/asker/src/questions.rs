@@ -15,6 +15,11 @@ const KINDS: [(&str, InputKind); 4] = [
     ("roots", InputKind::Roots),
 ];
 
+fn kind(name: &str) -> Result<InputKind> {
+    let found = KINDS.into_iter().find(|(known, _)| *known == name);
+    found.map(|(_, kind)| kind).ok_or_else(|| Error::invalid_argument("no such kind"))
+}
+
 #[derive(Deserialize, JsonSchema)]
 struct Person {
     name: String,
@@ -62,11 +67,7 @@ struct Wanted {
 #[tool(read_only, open_world = false)]
 fn ask(context: &Context, questions: Vec<Wanted>) -> Result<Round<String>> {
     if context.answers.is_empty() {
-        let question = |wanted: Wanted| {
-            let known = KINDS.iter().find(|(name, _)| *name == wanted.kind);
-            let (_, kind) = known.ok_or_else(|| Error::invalid_argument("no such kind"))?;
-            Ok(Question::new(wanted.key, *kind, wanted.params))
-        };
+        let question = |wanted: Wanted| Ok(Question::new(wanted.key, kind(&wanted.kind)?, wanted.params));
         return Ok(Round::ask(questions.into_iter().map(question).collect::<Result<Vec<_>>>()?));
     }
     let mut answers = json!({});
@@ -86,6 +87,12 @@ fn nag(context: &Context, rounds: usize, #[default("x")] memo: &str) -> Result<R
     }
     let question = Question::form::<Person>(format!("again{asked}"), "And your name?");
     Ok(Round::ask_with_state([question], state + memo))
+}
+
+/// Fail for want of a kind of question, without asking it.
+#[tool(read_only, open_world = false)]
+fn give_up(wanted: &str) -> Result<String> {
+    Err(Error::MissingCapability(kind(wanted)?))
 }
 
 /// Name the kinds of question that this call may ask.
