@@ -3,7 +3,8 @@
 import pytest
 
 from support import official, tour
-from support.results import structured
+from support.asker import Asker
+from support.results import structured, text
 
 each_client = pytest.mark.parametrize("drive", [official.typescript, official.python])
 
@@ -41,3 +42,27 @@ def test_a_client_accepts_the_schemas_of_a_plain_component(corral, guest, era, d
         prompt={"name": "showcase_briefing", "arguments": {}},
     )
     assert structured(drive(corral, era, job)["call"])["climate"] == "semi-arid"
+
+
+@pytest.mark.parametrize("drive", [official.typescript_dialogue, official.python_dialogue])
+def test_a_client_approves_answers_and_subscribes(corral, tmp_path, era, channel, drive):
+    asker = Asker(corral, tmp_path)
+    asker.configure(approve="writes")
+    uri = "asker://page/one"
+    dialogue = official.Dialogue(
+        uri=uri,
+        calls=[
+            {"name": "asker_greet", "arguments": {}},
+            {"name": "asker_announce", "arguments": {"uris": [uri]}},
+        ],
+        values={"approve": True, "name": "Ada"},
+    )
+    results = drive(corral, era, channel, dialogue)
+
+    assert results["version"] == era
+    approval, question = results["questions"]
+    assert "asker_greet" in approval
+    assert question == "The plugin `asker` asks: What is your name?"
+    assert text(results["calls"][0]) == "Hello, Ada."
+    assert asker.deeds == ["Hello, Ada."]
+    assert results["updated"] == uri
