@@ -31,9 +31,13 @@ impl Gate {
         self.reloader.current().known::<Tool>(name).map(|tool| tool.definition.clone())
     }
 
-    /// Waits until [`Self::known_tool`] can answer for `name`.
-    pub(crate) async fn load_tool(&self, name: &str) {
-        self.reloader.current().load_candidates(name).await;
+    /// Waits until [`Self::known_tool`] can answer for `name`, or for any name.
+    pub(crate) async fn load_tool(&self, name: Option<&str>) {
+        let catalog = self.catalog().await;
+        match name {
+            Some(name) => catalog.load_candidates(name).await,
+            None => drop(Box::pin(catalog.owners()).await),
+        }
     }
 
     /// Calls a tool. [`ErrorKind::NotFound`] means that there is no such tool.

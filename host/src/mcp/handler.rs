@@ -5,6 +5,7 @@
 use std::sync::Arc;
 
 use futures_util::FutureExt;
+use futures_util::future::OptionFuture;
 use parking_lot::Mutex;
 use rmcp::model::*;
 use rmcp::service::{NotificationContext, SubscriptionContext};
@@ -15,7 +16,7 @@ use super::errors::{cancelled, protocol_error, resource_error, tool_error};
 use super::notices::{Notices, Threshold};
 use super::rounds::{self, Ended, Operation};
 use super::subscriptions::Subscriptions;
-use super::{Context, Reply, Server, tasks};
+use super::{Context, Reply, Server, SessionEnd, tasks};
 use crate::error::Error;
 use crate::gate::{self, Caller, Outcome};
 
@@ -183,9 +184,13 @@ impl Handler {
 
 /// Sends the notices of `work` while it runs, and drops it, and so stops its guest, if the client cancels.
 async fn attended<T>(context: &Context, notices: &Notices, work: impl Future<Output = T>) -> Reply<T> {
+    let session =
+        context.extensions.get::<http::request::Parts>().and_then(|head| head.extensions.get::<SessionEnd>());
+    let session_ended = OptionFuture::from(session.map(|end| end.0.cancelled()));
     tokio::select! {
         biased;
         () = context.ct.cancelled() => Err(cancelled()),
+    Some(()) = session_ended => Err(cancelled()),
         done = notices.during(work, |notice| Box::pin(notices.send(&context.peer, notice))) => Ok(done),
     }
 }

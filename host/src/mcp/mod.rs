@@ -29,6 +29,10 @@ const LARGEST_MESSAGE: usize = 16 << 20;
 type Context = rmcp::service::RequestContext<RoleServer>;
 type Reply<T> = Result<T, ErrorData>;
 
+/// Comes with each request of an HTTP session, and is cancelled when the client ends that session.
+#[derive(Clone, Default)]
+struct SessionEnd(CancellationToken);
+
 /// What all the clients of one transport share.
 struct Server {
     gate: Arc<Gate>,

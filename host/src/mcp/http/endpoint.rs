@@ -1,6 +1,7 @@
 //! One HTTP request: authenticated and bounded here, then answered by rmcp, which checks its `Host`,
 //! `Origin` and MCP headers.
 
+use std::collections::HashMap;
 use std::convert::Infallible;
 use std::net::SocketAddr;
 use std::sync::Arc;
@@ -13,6 +14,7 @@ use http_body::Body;
 use http_body_util::combinators::BoxBody;
 use http_body_util::{BodyExt, Full, LengthLimitError, Limited};
 use hyper::body::Incoming;
+use parking_lot::Mutex;
 use rmcp::transport::streamable_http_server::session::local::LocalSessionManager;
 use rmcp::transport::{StreamableHttpServerConfig, StreamableHttpService};
 use tokio::sync::Semaphore;
@@ -21,7 +23,7 @@ use tokio_util::sync::CancellationToken;
 use super::auth::HttpAuth;
 use crate::config::HttpConfig;
 use crate::mcp::handler::Handler;
-use crate::mcp::{LARGEST_MESSAGE, Server};
+use crate::mcp::{LARGEST_MESSAGE, Server, SessionEnd};
 
 type Response = http::Response<BoxBody<Bytes, Infallible>>;
 
@@ -36,6 +38,8 @@ pub struct Endpoint {
     limits: HttpConfig,
     bodies: Semaphore,
     sessions: Arc<LocalSessionManager>,
+    /// rmcp lets the calls of an ended session run on, so these end them.
+    ends: Mutex<HashMap<String, SessionEnd>>,
     /// Sessions open one at a time, so that their number is exact.
     opening: tokio::sync::Mutex<()>,
     mcp: StreamableHttpService<Handler, LocalSessionManager>,
@@ -51,8 +55,8 @@ impl Endpoint {
     ) -> Self {
         let mut sessions = LocalSessionManager::default();
         sessions.session_config.keep_alive = Some(LONGEST_IDLE_SESSION);
-        // A reply is kept this long for a client that lost its connection, at the cost of its memory.
-        sessions.session_config.completed_cache_ttl = Duration::from_secs(5);
+        // Keeping replies for clients that lost their connection would cost memory without a bound.
+        sessions.session_config.completed_cache_ttl = Duration::ZERO;
         let sessions = Arc::new(sessions);
         // A page on another site, or on another port, must not reach the plugins through a browser.
         let origins = [format!("http://{address}"), format!("http://localhost:{}", address.port())];
@@ -71,6 +75,7 @@ impl Endpoint {
             limits,
             bodies: Semaphore::new(MOST_BODY_KIB),
             sessions,
+            ends: Mutex::default(),
             opening: Default::default(),
             mcp,
         }
@@ -123,7 +128,8 @@ impl Endpoint {
             if self.server.calls.available_permits() == 0 {
                 return Err(busy);
             }
-            self.server.gate.load_tool(tool).await;
+            // An encoded name is left for rmcp to decode.
+            self.server.gate.load_tool(Some(tool).filter(|name| !name.starts_with("=?"))).await;
         }
         // rmcp refuses an `initialize` under these headers, so such a body need not be parsed twice.
         let is_stateless = header("mcp-method").is_some_and(|method| method != "initialize")
@@ -142,7 +148,29 @@ impl Endpoint {
                 ));
             }
         }
-        Ok(self.mcp.handle(Request::from_parts(head, Full::new(body))).await)
+        let end = match header("mcp-session-id") {
+            Some(session) => self.end_of(session).await,
+            None => None,
+        };
+        if let Some(end) = &end {
+            head.extensions.insert(end.clone());
+        }
+        let ending = end.filter(|_| head.method == Method::DELETE);
+        let response = self.mcp.handle(Request::from_parts(head, Full::new(body))).await;
+        if let Some(SessionEnd(calls)) = ending.filter(|_| response.status().is_success()) {
+            calls.cancel();
+        }
+        Ok(response)
+    }
+
+    /// None if there is no such session.
+    async fn end_of(&self, session: &str) -> Option<SessionEnd> {
+        let open = self.sessions.sessions.read().await;
+        let mut ends = self.ends.lock();
+        if ends.len() > 2 * open.len() {
+            ends.retain(|session, _| open.contains_key(session.as_str()));
+        }
+        open.contains_key(session).then(|| ends.entry(session.to_owned()).or_default().clone())
     }
 }
 

@@ -54,6 +54,7 @@ pub async fn serve_http(
     http.timer(TokioTimer::new()).header_read_timeout(limits.client_timeout).max_buf_size(256 << 10);
     let (connections, room) =
         (GracefulShutdown::new(), Arc::new(Semaphore::new(limits.connections.get().into())));
+    let unread = Arc::new(Semaphore::new(patience::MOST_UNREAD_KIB));
     while let Some(accepted) = stop.run_until_cancelled(listener.accept()).await {
         let stream = match accepted {
             Ok((stream, _)) => stream,
@@ -71,8 +72,10 @@ pub async fn serve_http(
         _ = stream.set_nodelay(true);
         let endpoint = endpoint.clone();
         let service = service_fn(move |request| endpoint.clone().answer(request));
-        let connection =
-            http.serve_connection(TokioIo::new(Patience::new(stream, limits.client_timeout)), service);
+        let connection = http.serve_connection(
+            TokioIo::new(Patience::new(stream, limits.client_timeout, unread.clone())),
+            service,
+        );
         let connection = connections.watch(connection);
         tokio::spawn(async move { (connection.await, place) });
     }

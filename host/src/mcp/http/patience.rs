@@ -2,23 +2,31 @@
 
 use std::io::{self, IoSlice};
 use std::pin::Pin;
+use std::sync::Arc;
 use std::task::{Context, Poll, ready};
 use std::time::Duration;
 
 use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
 use tokio::net::TcpStream;
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio::time::Sleep;
+
+/// The replies that may wait for clients that do not read, all together, in KiB.
+pub const MOST_UNREAD_KIB: usize = 128 << 10;
+/// A reply that finds no room among those waits only this long.
+const WITHOUT_ROOM: Duration = Duration::from_millis(500);
 
 pub struct Patience {
     stream: TcpStream,
     limit: Duration,
-    /// Runs while a write is stuck.
-    stuck: Option<Pin<Box<Sleep>>>,
+    unread: Arc<Semaphore>,
+    /// Set while a write is stuck.
+    stuck: Option<(Pin<Box<Sleep>>, Option<OwnedSemaphorePermit>)>,
 }
 
 impl Patience {
-    pub fn new(stream: TcpStream, limit: Duration) -> Self {
-        Self { stream, limit, stuck: None }
+    pub fn new(stream: TcpStream, limit: Duration, unread: Arc<Semaphore>) -> Self {
+        Self { stream, limit, unread, stuck: None }
     }
 }
 
@@ -42,12 +50,21 @@ impl AsyncWrite for Patience {
         cx: &mut Context<'_>,
         pieces: &[IoSlice<'_>],
     ) -> Poll<io::Result<usize>> {
-        let Self { stream, limit, stuck } = &mut *self;
+        let Self { stream, limit, unread, stuck } = &mut *self;
         if let Poll::Ready(written) = Pin::new(stream).poll_write_vectored(cx, pieces) {
             *stuck = None;
             return Poll::Ready(written);
         }
-        ready!(stuck.get_or_insert_with(|| Box::pin(tokio::time::sleep(*limit))).as_mut().poll(cx));
+        let (timer, _room) = stuck.get_or_insert_with(|| {
+            let kib = pieces.iter().map(|piece| piece.len()).sum::<usize>() >> 10;
+            let room =
+                u32::try_from(kib).ok().and_then(|kib| unread.clone().try_acquire_many_owned(kib).ok());
+            (
+                Box::pin(tokio::time::sleep(if room.is_some() { *limit } else { WITHOUT_ROOM.min(*limit) })),
+                room,
+            )
+        });
+        ready!(timer.as_mut().poll(cx));
         Poll::Ready(Err(io::ErrorKind::TimedOut.into()))
     }
 
