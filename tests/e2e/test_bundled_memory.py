@@ -142,24 +142,32 @@ def test_entries_are_resources(memory):
         entry(memory, "absent")
 
 
-def test_each_change_is_announced_to_the_host(corral):
-    corral.env["CORRAL_LOG"] = "debug"
-    source = ["call", "--source", "memory", "--store"]
-    notices = ['ResourceUpdated("memory://entry/tea")', "ListChanged("]
-    for tool, arguments, is_change in [
-        ("memory_remember", '{"text": "Tea"}', True),
-        ("memory_remember", '{"text": "Tea"}', False),
-        ("memory_remember", '{"text": "Green", "name": "tea", "if_exists": "append"}', True),
-        ("memory_forget", '{"name": "tea"}', True),
-    ]:
-        log = corral.run(*source, tool, arguments).stderr
-        assert [notice in log for notice in notices] == [is_change] * 2
+def test_subscribers_hear_of_each_change_and_of_no_repeat(corral, era):
+    client = corral.serve("memory", "--store", era=era)
+    tea, milk, listing = "memory://entry/tea", "memory://entry/milk", list_changed("resources")
+    subscription = Subscription(client, tea, milk, lists=("resources",))
+    remember(client, "Tea")
+    subscription.until(tea, listing)
+
+    remember(client, "Tea")
+    remember(client, "Milk")
+    assert tea not in subscription.until(milk, listing)
+
+    remember(client, "Green", name="tea", if_exists="append")
+    subscription.until(tea, listing)
+    client.call("memory_forget", name="tea")
+    subscription.until(tea, listing)
 
 
-def test_more_entries_than_a_page_of_keys_are_listed_and_searched(memory):
+def test_more_entries_than_a_page_of_keys_are_listed_and_searched(corral):
+    plugin = {"source": "memory", "allow": {"store": True}, "limits": {"action_rate": "unlimited"}}
+    corral.configure({"plugins": {"memory": plugin}})
+    memory = corral.serve()
     names = [f"n{n:04}" for n in range(1100)]
-    for call in [memory.start_call("memory_remember", text="x", name=name) for name in names]:
-        text(call.result())
+    # In halves, since only 1,024 calls may wait.
+    for half in (names[::2], names[1::2]):
+        for call in [memory.start_call("memory_remember", text="x", name=name) for name in half]:
+            text(call.result())
     assert [resource["name"] for resource in memory.resources()] == names
     assert names_in(search(memory, query=names[-1])) == names[-1:]
 
@@ -197,13 +205,3 @@ def test_names_are_completed(memory):
     params = {"ref": template, "argument": {"name": "name", "value": "Tea"}}
     completion = memory.request("completion/complete", params)["completion"]
     assert completion["values"] == ["tea-time", "green-tea"]
-
-
-def test_subscribers_hear_of_each_change(corral, era):
-    client = corral.serve("memory", "--store", era=era)
-    notices = ["memory://entry/tea", list_changed("resources")]
-    subscription = Subscription(client, notices[0], lists=("resources",))
-    remember(client, "Black.", name="tea")
-    assert set(subscription.until(*notices)) == set(notices)
-    client.call("memory_forget", name="tea")
-    assert set(subscription.until(*notices)) == set(notices)

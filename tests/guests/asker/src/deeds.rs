@@ -31,7 +31,7 @@ fn look(paths: Vec<String>) -> Result<String> {
 /// Get a page.
 #[tool(read_only)]
 fn fetch(url: &str) -> Result<String> {
-    Ok(http::get(url).send()?.error_for_status()?.text()?)
+    http::get(url).send()?.error_for_status()?.text()
 }
 
 /// Wait for a page, ask for a name if told to, and then record a deed.
