@@ -140,10 +140,18 @@ def test_a_cancelled_call_is_no_success(asker, corral, era, channel, web, stall)
     event = audit.event(corral, name="asker_wait")
     assert (event["result"], event["reason"]) == ("error", "cancelled")
     assert event["targets"] == [f"GET {web.url}/stall"]
-    assert event["fuel"] > 0
     stall.release()
     client.call("asker_act", deed="later")
     assert asker.deeds == ["later"]
+
+
+def test_a_cancelled_loop_shows_the_fuel_that_it_burned(unruly, corral):
+    client = unruly()
+    client.call("compute", rounds=1)
+    pending = client.start_call("spin")
+    client.call("sleep", milliseconds=200)
+    client.cancel(pending)
+    assert audit.event(corral, name="spin")["fuel"] > 1_000_000
 
 
 def test_it_shows_an_approval_that_ran_out(asker, corral):

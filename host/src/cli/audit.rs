@@ -100,22 +100,27 @@ impl Options {
         let what = format!("{} {}", event.method, event.name.as_deref().unwrap_or_default());
         let time = event.time.replace('T', " ");
         let (time, plugin) = (time.get(..19).unwrap_or(&time), event.plugin.as_deref().unwrap_or("-"));
-        let mut shown = row([
-            time,
-            &event.user_id,
-            &event.client_id,
-            plugin,
-            &result,
-            &format!("{:.1}", event.duration_ms),
-            &what,
-        ]);
-        let approval = event.approved_by.iter().map(|user| format!("approved by {user}"));
-        let notes = event
-            .denials
+        let client = text::clipped(&event.client_id, 17);
+        let duration = format!("{:.1}", event.duration_ms);
+        let mut shown = row([time, &event.user_id, &client, plugin, &result, &duration, &what]);
+        let mut notes: Vec<_> = event
+            .approved_by
             .iter()
-            .map(|denial| denial.what.clone())
-            .chain(event.reason.as_deref().map(Into::into));
-        for note in approval.chain(notes.take(event.denials.len().max(1))) {
+            .filter(|_| event.result != Verdict::Asked)
+            .map(|user| format!("approved by {user}"))
+            .collect();
+        if let [first, rest @ ..] = &event.targets[..] {
+            let more = rest.len() as u64 + event.more_targets;
+            notes.push(if more == 0 { first.clone() } else { format!("{first}, and {more} more") });
+        }
+        for denial in &event.denials {
+            notes.push(denial.what.clone());
+            notes.extend(denial.allow.iter().map(|line| format!("to allow it, write under {line}")));
+        }
+        notes.extend(
+            event.reason.iter().filter(|_| event.denials.is_empty()).map(|reason| reason.replace('_', " ")),
+        );
+        for note in notes {
             _ = writeln!(shown, "{:21}{}", "", text::one_line(&note));
         }
         shown
@@ -124,7 +129,7 @@ impl Options {
 
 fn row(cells: [&str; 7]) -> String {
     let [time, user, client, plugin, result, ms, what] = cells.map(text::one_line);
-    format!("{time:19}  {user:8}  {client:12}  {plugin:10}  {result:7}  {ms:>8}  {}\n", what.trim_end())
+    format!("{time:19}  {user:8}  {client:18}  {plugin:10}  {result:7}  {ms:>8}  {}\n", what.trim_end())
 }
 
 pub fn run(options: &Options, home: &Home) -> Result<()> {

@@ -37,6 +37,14 @@ pub struct Questions {
     pub state: String,
     /// How long `state` is good for.
     pub lifetime: std::time::Duration,
+    pub(super) subject: Box<Subject>,
+}
+
+/// What questions are about, for the audit log.
+pub(crate) struct Subject {
+    pub(super) plugin: String,
+    pub(super) method: &'static str,
+    pub(super) name: String,
 }
 
 /// What is being asked of a plugin.
@@ -180,7 +188,11 @@ impl Gate {
             if let (Some(tool), Some((table, _))) = (&counter.tool, &mut denial.fix) {
                 *table = format!("tool.{}.limits", toml::Value::from(tool.as_str()));
             }
-            let message = format!("Not run: {}. Try again in {} s.", denial.what, wait.as_secs() + 1);
+            let message = format!(
+                "Not run: {}. Try again in {}.",
+                denial.what,
+                humantime::format_duration(std::time::Duration::from_secs(wait.as_secs() + 1))
+            );
             request.activity.deny(terms.plugin.name(), denial);
             Error::new(ErrorKind::Limit, message)
         })
@@ -218,6 +230,8 @@ impl Gate {
         let lifetime = terms.plugin.config.limits.answer_timeout;
         let state = self.sealer.seal(&terms.binding(request), &progress, lifetime).await?;
         let (requests, state) = request.within_limit(terms.plugin, (requests, state))?;
-        Ok(Outcome::Ask(Questions { requests, state, lifetime }))
+        let subject =
+            Subject { plugin: terms.plugin.name().into(), method: terms.method, name: terms.name.into() };
+        Ok(Outcome::Ask(Questions { requests, state, lifetime, subject: Box::new(subject) }))
     }
 }

@@ -16,8 +16,10 @@ const LONGEST_VALUE: usize = 4096;
 pub fn question(request: &Request, terms: &Terms<'_>) -> Result<InputRequests, Error> {
     let plugin = terms.plugin.name();
     if !request.caller.can_answer.contains(&InputKind::Form) {
-        let action =
-            format!("`{}`, which needs the user's approval, as this client cannot ask for it", terms.name);
+        let action = format!(
+            "`{}`, which needs the user's approval, as this client cannot ask for it (on the command line, that takes a terminal)",
+            terms.name
+        );
         let table = terms.tool.map(|tool| format!("tool.{}", toml::Value::from(tool))).unwrap_or_default();
         let denial = Denial { fix: Some((table, "approve = \"never\"".into())), ..Denial::of(action) };
         return Err(request.activity.stop(plugin, denial));

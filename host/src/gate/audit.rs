@@ -7,7 +7,7 @@ use rmcp::model::{ContentBlock, ResourceContents};
 use serde_json::Value;
 
 use super::Gate;
-use super::admission::Outcome;
+use super::admission::{Outcome, Questions};
 use super::request::Request;
 use crate::audit::{self, Event, Log, Refusal, Verdict};
 use crate::catalog::Plugin;
@@ -58,6 +58,23 @@ impl Gate {
             fuel: 0,
         };
         Ok(Draft { log: self.log.as_deref(), request, start: Instant::now(), event })
+    }
+
+    /// Waits for `answers`, and records it if they never come: no later round would.
+    pub(crate) async fn await_answers<T>(
+        &self,
+        request: &Request,
+        questions: &Questions,
+        answers: impl Future<Output = Result<T, Error>>,
+    ) -> Result<T, Error> {
+        let (subject, waiting) = (&questions.subject, Request::new(request.caller.clone()));
+        let mut event = self.begin(&waiting, subject.method, Some(&subject.name))?;
+        event.event.plugin = Some(subject.plugin.clone());
+        let answers = answers.await;
+        if answers.is_ok() {
+            event.log = None;
+        }
+        event.end(answers)
     }
 
     /// Records that a client has introduced itself with `method`.

@@ -79,7 +79,7 @@ fn one(
             params.insert("mode".into(), if kind == InputKind::Form { "form" } else { "url" }.into());
             if kind == InputKind::Url {
                 check_url(params.get("url").and_then(Value::as_str).unwrap_or_default())?;
-                // Revisions before 2026-07-28 require one.
+                // Revisions before 2026-07-28 require one, and rmcp sends the field to all.
                 let id = getrandom::u64().map_err(|error| error.to_string())?;
                 params.insert("elicitationId".into(), format!("{id:016x}").into());
             }

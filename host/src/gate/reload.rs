@@ -86,7 +86,7 @@ impl Gate {
         let tried = config_stamp(&old);
         let edited = (tried != self.reloader.current.read().1).then(|| self.read_config(tried));
         let config = edited.transpose().unwrap_or_else(|error| {
-            let why = format!("{error:#}");
+            let why = format!("{error:#}").replace("\n  ", "; line ");
             tracing::error!(
                 "the config is not reloaded, and the last good one stays: {}",
                 text::one_line(&why)

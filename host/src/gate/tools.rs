@@ -22,6 +22,7 @@ impl Gate {
         if catalog.config.resources_as_tools {
             tools.retain(|tool| !resource_tools::has(&tool.name));
             tools.extend(resource_tools::definitions(&catalog).await);
+            tools.sort_by(|a, b| a.name.cmp(&b.name));
         }
         event.end(Ok(tools))
     }

@@ -252,6 +252,23 @@ impl ServerHandler for Handler {
         Ok(DiscoverResult::from_server_info(self.supported_protocol_versions().into_owned(), self.get_info()))
     }
 
+    /// rmcp brings a known method here too, if its parameters do not parse.
+    async fn on_custom_request(&self, request: CustomRequest, context: Context) -> Reply<CustomResult> {
+        let method = crate::text::clipped(&request.method, 100);
+        let only_in_sessions = ["logging/setLevel", "resources/subscribe", "resources/unsubscribe"];
+        let is_known = ["completion/complete", "prompts/get", "resources/read"].contains(&&*method)
+            || (only_in_sessions.contains(&&*method) && !Client::of(&context).is_stateless);
+        Err(match is_known {
+            true => ErrorData::invalid_params(
+                format!("The parameters of `{method}` are not those that MCP defines."),
+                None,
+            ),
+            false => {
+                ErrorData::new(ErrorCode::METHOD_NOT_FOUND, format!("There is no method {method:?}."), None)
+            }
+        })
+    }
+
     async fn set_level(&self, params: SetLevelRequestParams, _: Context) -> Reply<()> {
         *self.log_threshold.lock() = Threshold::new(params.level);
         Ok(())

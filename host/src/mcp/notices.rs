@@ -15,8 +15,6 @@ use super::{Context, Reply};
 use crate::capabilities::{Listener, Notice};
 use crate::contract::host::LogLevel;
 
-/// Older progress gives way to newer, and further logs are dropped.
-const MOST_WAITING: usize = 64;
 /// After this many in one request, progress is sent ten times a second and logs not at all.
 const MOST_FREELY: usize = 1000;
 
@@ -59,7 +57,7 @@ pub struct Notices {
 struct Queue {
     waiting: VecDeque<Notice>,
     taken: usize,
-    done: Option<f64>,
+    progress: Option<Notice>,
     last_taken: Option<std::time::Instant>,
 }
 
@@ -71,17 +69,21 @@ impl Listener for Notices {
                 let is_due = queue.taken < MOST_FREELY
                     || queue.last_taken.is_none_or(|last| last.elapsed().as_millis() >= 100);
                 // MCP requires that progress rises.
-                let is_wanted = is_due && queue.done.is_none_or(|before| done > before);
-                queue.done = if is_wanted { Some(done) } else { queue.done };
-                is_wanted
+                let rises =
+                    !matches!(queue.progress, Some(Notice::Progress { done: before, .. }) if done <= before);
+                if is_due && rises {
+                    queue.progress = Some(notice.clone());
+                }
+                is_due && rises
             }
             Notice::Log { level, .. } => {
-                let has_room = queue.taken < MOST_FREELY && queue.waiting.len() < MOST_WAITING;
-                has_room && self.threshold.is_some_and(|threshold| level as usize >= threshold.0)
+                queue.taken < MOST_FREELY
+                    && self.threshold.is_some_and(|threshold| level as usize >= threshold.0)
             }
         };
         if is_wanted {
-            if queue.waiting.len() >= MOST_WAITING
+            // For a client that has fallen behind, older progress gives way to newer.
+            if queue.waiting.len() >= MOST_FREELY
                 && matches!(queue.waiting.back(), Some(Notice::Progress { .. }))
             {
                 queue.waiting.pop_back();
@@ -102,6 +104,10 @@ impl Notices {
             queue: Mutex::default(),
             filled: Notify::new(),
         })
+    }
+
+    pub fn latest_progress(&self) -> Option<Notice> {
+        self.queue.lock().progress.clone()
     }
 
     /// Runs `work`, and passes its notices to `deliver` as they come. All go before its result.

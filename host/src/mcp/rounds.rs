@@ -48,18 +48,21 @@ pub async fn finish<O: Operation, F: Future<Output = Result<Value, Error>>>(
     ask: impl Fn(String, InputRequest) -> F,
 ) -> Result<O::Output, Error> {
     loop {
-        let asking = questions.requests.into_iter().map(|(key, question)| {
+        let asking = std::mem::take(&mut questions.requests).into_iter().map(|(key, question)| {
             let answer = ask(key.clone(), question);
             async { Ok::<_, Error>((key, answer.await?)) }
         });
-        let answers: InputResponses = tokio::select! {
-            answers = try_join_all(asking) => answers?.into_iter().collect(),
-            () = tokio::time::sleep(questions.lifetime) => {
-                let waited = humantime::format_duration(questions.lifetime);
-                return Err(Error::new(ErrorKind::Timeout, format!("No answer came within the `answer_timeout` of {waited}.")));
+        let answers = async {
+            tokio::select! {
+                answers = try_join_all(asking) => answers.map(InputResponses::from_iter),
+                () = tokio::time::sleep(questions.lifetime) => {
+                    let waited = humantime::format_duration(questions.lifetime);
+                    Err(Error::new(ErrorKind::Timeout, format!("No answer came within the `answer_timeout` of {waited}.")))
+                }
+                () = server.closing.cancelled() => Err(Error::failed("Corral shut down before the answer came.")),
             }
-            () = server.closing.cancelled() => return Err(Error::failed("Corral shut down before the answer came.")),
         };
+        let answers = server.gate.await_answers(&request, &questions, answers).await?;
         request = request.answering(questions.state, answers);
         match operation.round(server, &request, false).await? {
             Outcome::Done(done) => return Ok(done),

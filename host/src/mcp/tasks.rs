@@ -66,13 +66,17 @@ pub fn adopt(
         let server = server.clone();
         Box::pin(async move {
             let _permit = permit;
-            let show = |notice| {
+            let set_status = |notice| {
                 if let Notice::Progress { done, total, message } = notice {
                     let count = total.map_or_else(|| done.to_string(), |total| format!("{done} of {total}"));
                     task.set_status_message(message.unwrap_or(count));
                 }
-                std::future::ready(())
-            };
+                };
+notices.latest_progress().into_iter().for_each(set_status);
+let show = |notice| {
+set_status(notice);
+std::future::ready(())
+};
             tokio::select! {
                 result = notices.during(finish(&server, running, &task), show) => Ok(result.or_else(|error| tool_error(error, true))?),
                 () = task.cancelled() => Err(TaskExit::Cancelled),

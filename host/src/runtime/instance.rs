@@ -75,6 +75,8 @@ impl Instance {
         store.limiter_async(|state| &mut state.limiter);
         store.set_hostcall_fuel(usize::try_from(largest_copy).unwrap_or(usize::MAX));
         store.set_max_component_handles(MOST_GUEST_HANDLES);
+        // Fuel is written back to the store only at calls and when such a batch runs out.
+        _ = store.fuel_async_yield_interval(Some(10_000_000));
         store.epoch_deadline_callback(|store| {
             record_fuel(store);
             Ok(UpdateDeadline::Yield(TICKS_PER_YIELD))
