@@ -13,6 +13,7 @@ pub mod cli;
 pub mod config;
 
 mod audit;
+mod author;
 mod capabilities;
 mod catalog;
 mod contract;

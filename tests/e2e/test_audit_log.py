@@ -147,9 +147,9 @@ def test_a_cancelled_call_is_no_success(asker, corral, era, channel, web, stall)
 
 def test_a_cancelled_loop_shows_the_fuel_that_it_burned(unruly, corral):
     client = unruly()
-    client.call("compute", rounds=1)
+    client.call("compute", steps=1)
     pending = client.start_call("spin")
-    client.call("sleep", milliseconds=200)
+    client.call("sleep", ms=200)
     client.cancel(pending)
     assert audit.event(corral, name="spin")["fuel"] > 1_000_000
 

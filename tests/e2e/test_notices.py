@@ -68,7 +68,11 @@ def test_a_flood_of_progress_is_thinned(asker):
 def test_logs_follow_the_level(asker, era, channel):
     client = asker.serve(era, channel)
     for index, level in enumerate(LEVELS):
-        assert levels(logs(client, level)) == LEVELS[index:]
+        got = logs(client, level)
+        # In an HTTP session they come on another stream than the result.
+        while len(got) < len(LEVELS[index:]):
+            got.append(client.notification("notifications/message"))
+        assert levels(got) == LEVELS[index:]
 
 
 def test_without_a_level_only_an_older_client_gets_logs(asker, era):

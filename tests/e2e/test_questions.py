@@ -86,9 +86,9 @@ def test_a_page_to_visit_is_marked_with_the_plugins_name(asker, era):
     assert params["message"].startswith(MARK)
 
 
-def test_only_an_older_client_gets_an_id_with_a_page(asker, era):
-    [question] = talk(asker.serve(era), ask("url")).questions
-    assert ("elicitationId" in question["params"]) == (era == LEGACY)
+def test_an_older_client_gets_an_id_with_a_page(asker):
+    [question] = talk(asker.serve(LEGACY), ask("url")).questions
+    assert question["params"]["elicitationId"]
 
 
 @pytest.mark.parametrize("url", ["http://example.com/", "javascript:alert(1)", "file:///etc", "x"])

@@ -17,7 +17,7 @@ use wasmtime::component::{Linker, ResourceTable};
 use wasmtime_wasi::{WasiCtx, WasiCtxView, WasiView};
 use wasmtime_wasi_http::{WasiHttpCtx, WasiHttpCtxView, WasiHttpView};
 
-pub use files::{Folders, OwnFiles};
+pub use files::OwnFiles;
 pub use grants::{Effects, Grants, Shared};
 pub use network::Network;
 pub use notices::{Announcer, Change, Listener, Notice};

@@ -108,6 +108,10 @@ pub struct Record {
     /// How many touches `targets` had no room for.
     pub more_targets: u64,
     pub fuel: u64,
+    /// The most that an instance held, in bytes.
+    pub memory: u64,
+    /// The end of what the guest printed, if it did not crash.
+    pub printed: String,
 }
 
 impl Activity {

@@ -43,6 +43,8 @@ pub struct Template {
 pub struct Definitions {
     pub tools: BTreeMap<String, Arc<Tool>>,
     pub prompts: BTreeMap<String, Arc<Prompt>>,
+    /// What is left out, and why.
+    pub problems: Vec<String>,
 }
 
 impl Definitions {
@@ -60,7 +62,9 @@ impl Definitions {
         for pattern in config.tools.iter().filter(|pattern| *pattern != "*") {
             if !tools.iter().any(|tool| is_chosen(pattern, &tool.name)) {
                 let names = text::listed(tools.iter().map(|tool| tool.name.as_str()));
-                warn(config, &format!("{pattern:?} under `tools` matches no tool; it has {names}"));
+                definitions
+                    .problems
+                    .push(format!("{pattern:?} under `tools` matches no tool; it has {names}"));
             }
         }
         for (index, definition) in tools.into_iter().enumerate() {
@@ -68,14 +72,16 @@ impl Definitions {
                 definition.needs.is_empty() || definition.needs.iter().any(|kind| grants.has(*kind));
             if has_grant && config.tools.iter().any(|pattern| is_chosen(pattern, &definition.name)) {
                 let name = definition.name.clone();
-                add(config, "tool", &name, &mut definitions.tools, |exposed| {
+                definitions.problems.extend(add(config, "tool", &name, &mut definitions.tools, |exposed| {
                     tool(exposed, index, definition, grants)
-                });
+                }));
             }
         }
         for definition in prompts {
             let name = definition.name.clone();
-            add(config, "prompt", &name, &mut definitions.prompts, |exposed| prompt(exposed, definition));
+            definitions.problems.extend(add(config, "prompt", &name, &mut definitions.prompts, |exposed| {
+                prompt(exposed, definition)
+            }));
         }
         definitions
     }
@@ -85,13 +91,14 @@ pub fn warn(config: &PluginConfig, message: &str) {
     tracing::warn!("plugin `{}`: {}", config.name, text::one_line(&text::clipped(message, 2000)));
 }
 
+/// Says why, if it cannot be added.
 fn add<T>(
     config: &PluginConfig,
     kind: &str,
     name: &str,
     to: &mut BTreeMap<String, Arc<T>>,
     convert: impl FnOnce(String) -> Checked<T>,
-) {
+) -> Option<String> {
     let added = exposed_name(&config.prefix, name).and_then(|exposed| {
         if to.contains_key(&exposed) {
             return Err(format!("another {kind} is also named `{exposed}`"));
@@ -99,9 +106,7 @@ fn add<T>(
         to.insert(exposed.clone(), Arc::new(convert(exposed)?));
         Ok(())
     });
-    if let Err(why) = added {
-        warn(config, &format!("the {kind} `{name}` is left out: {why}"));
-    }
+    added.err().map(|why| format!("the {kind} `{name}` is left out: {why}"))
 }
 
 fn is_name(name: &str, punctuation: &str) -> bool {
@@ -189,6 +194,11 @@ fn prompt(exposed: String, prompt: contract::PromptDefinition) -> Checked<Prompt
 }
 
 pub fn template(template: contract::ResourceTemplate, prefixes: &Prefixes) -> Checked<Template> {
+    let name = template.uri_template.clone();
+    convert_template(template, prefixes).map_err(|why| format!("the template `{name}` is left out: {why}"))
+}
+
+fn convert_template(template: contract::ResourceTemplate, prefixes: &Prefixes) -> Checked<Template> {
     if !prefixes.admit(&template.uri_template) {
         return Err("it is under none of the plugin's URI prefixes".into());
     }

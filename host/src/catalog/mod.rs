@@ -3,6 +3,7 @@
 pub mod content;
 mod definitions;
 mod entry;
+mod inspect;
 mod plugin;
 mod routing;
 mod schema;
@@ -18,6 +19,7 @@ use std::sync::Arc;
 use anyhow::Result;
 
 pub use definitions::{Prompt, Tool};
+pub use inspect::inspect;
 pub use plugin::{Plugin, Viewer};
 pub use routing::Owners;
 pub use schema::{Mismatch, Schema};
@@ -58,7 +60,7 @@ impl Catalog {
         // These show the memory, environment and open files of this process.
         #[cfg(unix)]
         ["/proc", "/sys", "/dev/fd"].into_iter().for_each(|folder| own_files.hide(folder.as_ref()));
-        let network = Arc::new(Network::new(&config.ca_files)?);
+        let network = Arc::new(Network::new(&config.ca_files, config.canned.clone())?);
         Ok(Self::build(config, runtime, Arc::new(Shared { network, own_files, state, announcer }), &[]).0)
     }
 

@@ -12,7 +12,7 @@ use crate::capabilities::{Access, Grants, Shared};
 use crate::config::PluginConfig;
 use crate::contract::{Context, Description};
 use crate::runtime::exports::{self, Export};
-use crate::runtime::{Call, Function, Program, Runner, Runtime};
+use crate::runtime::{Call, Function, Program, Runner, Runtime, Summary};
 use crate::state::Installation;
 use crate::text;
 
@@ -57,16 +57,11 @@ impl Plugin {
             None => Program::open(around.runtime.clone(), &config.source, config.limits).await?,
         };
         let summary = program.summary(|| Grants::none(&config, &around.shared)).await?;
+        if let Some(why) = missing_export(&summary) {
+            bail!(why);
+        }
         let description = summary.description;
         summary.left_out.iter().for_each(|why| warn(&config, why));
-        for (interface, is_needed) in [
-            ("tools", description.tools.len() > summary.functions.len()),
-            ("prompts", !description.prompts.is_empty()),
-            ("resources", !description.uri_prefixes.is_empty()),
-        ] {
-            let is_exported = summary.interfaces.iter().any(|exported| exported == interface);
-            ensure!(is_exported || !is_needed, "it describes {interface}, but does not export `{interface}`");
-        }
         check_tool_tables(&config, &description)?;
         let installation = Installation {
             name: config.name.clone(),
@@ -78,19 +73,21 @@ impl Plugin {
         };
         let settings = settings::resolve(&config, &description.settings)?;
         let grants = Grants::open(&config, &around.shared, settings, installation)?;
-        let prefixes =
-            Prefixes::new(&description.uri_prefixes, &grants.folders).map_err(|why| anyhow!(why))?;
+        let prefixes = Prefixes::new(&description.uri_prefixes, grants.folders.guest_paths())
+            .map_err(|why| anyhow!(why))?;
         let mut templates = Vec::new();
         // A plugin for files that has no folder has no URIs, and nothing is wrong with that.
         for template in description.templates.into_iter().filter(|_| !prefixes.is_empty()) {
-            let name = template.uri_template.clone();
             match definitions::template(template, &prefixes) {
                 Ok(template) => templates.push(template),
-                Err(why) => warn(&config, &format!("the template `{name}` is left out: {why}")),
+                Err(why) => warn(&config, &why),
             }
         }
         Ok(Self {
-            described: Arc::new(Definitions::new(&config, &grants, description.tools, description.prompts)),
+            described: reported(
+                &config,
+                Definitions::new(&config, &grants, description.tools, description.prompts),
+            ),
             listed: Mutex::default(),
             runner: Runner::new(program, grants, config.instance),
             functions: summary.functions,
@@ -140,10 +137,27 @@ impl Plugin {
             return Ok(same.clone());
         }
         let (tools, prompts) = serde_json::from_str(&json)?;
-        let definitions = Arc::new(Definitions::new(&self.config, &runner.grants, tools, prompts));
+        let definitions =
+            reported(&self.config, Definitions::new(&self.config, &runner.grants, tools, prompts));
         *self.listed.lock() = Some((json, definitions.clone()));
         Ok(definitions)
     }
+}
+
+fn reported(config: &PluginConfig, definitions: Definitions) -> Arc<Definitions> {
+    definitions.problems.iter().for_each(|problem| warn(config, problem));
+    Arc::new(definitions)
+}
+
+pub(super) fn missing_export(Summary { description, interfaces, functions, .. }: &Summary) -> Option<String> {
+    let needed = [
+        ("tools", description.tools.len() > functions.len()),
+        ("prompts", !description.prompts.is_empty()),
+        ("resources", !description.uri_prefixes.is_empty()),
+    ];
+    let (missing, _) =
+        needed.iter().find(|(name, is_needed)| *is_needed && !interfaces.iter().any(|it| it == name))?;
+    Some(format!("it describes {missing}, but does not export `{missing}`"))
 }
 
 /// A misspelled table would leave its tool without the approval or limit that was meant for it.

@@ -88,6 +88,11 @@ impl Schema {
         }
     }
 
+    /// Why no value could be checked against it, if so.
+    pub fn flaw(&self) -> Option<&str> {
+        self.validator.get_or_init(|| self.compile()).as_ref().err().map(String::as_str)
+    }
+
     fn compile(&self) -> Result<Validator, String> {
         let build = |schema: &Value| {
             jsonschema::options()

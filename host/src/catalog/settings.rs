@@ -47,3 +47,16 @@ pub fn resolve(config: &PluginConfig, declared: &[Setting]) -> Result<BTreeMap<S
     }
     Ok(values)
 }
+
+/// What is wrong with a declaration, if anything.
+pub fn flaw(Setting { name, schema, default_value, .. }: &Setting) -> Option<String> {
+    let check = || {
+        let schema = Schema::parse(schema).map_err(|why| format!("its schema is unusable: {why}"))?;
+        let Some(default) = default_value else { return Ok(()) };
+        let default = serde_json::from_str(default).or(Err("its default is not JSON"))?;
+        schema.check(&default).map_err(|(Mismatch::Value(why) | Mismatch::Schema(why))| {
+            format!("its default is invalid: {why}")
+        })
+    };
+    check().err().map(|why: String| format!("the setting `{name}`: {why}"))
+}

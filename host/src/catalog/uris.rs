@@ -3,7 +3,6 @@
 use percent_encoding::percent_decode_str;
 use url::Url;
 
-use crate::capabilities::Folders;
 use crate::text;
 
 const FILES: &str = "file://";
@@ -56,12 +55,13 @@ impl Address {
 pub struct Prefixes(Vec<Address>);
 
 impl Prefixes {
-    pub fn new(declared: &[String], folders: &Folders) -> Result<Self, String> {
+    pub fn new<'a>(declared: &[String], folders: impl Iterator<Item = &'a str>) -> Result<Self, String> {
+        let files: Vec<_> = folders.map(Address::of_path).collect();
         let mut prefixes = Vec::new();
         for prefix in declared {
             check(prefix)?;
             match prefix.to_ascii_lowercase().as_str() {
-                "file://" | "file:///" => prefixes.extend(folders.guest_paths().map(Address::of_path)),
+                "file://" | "file:///" => prefixes.extend(files.iter().cloned()),
                 other if other.starts_with("file:") => {
                     return Err(format!(
                         "it claims {prefix:?}; declare `file://`, which covers its granted folders"

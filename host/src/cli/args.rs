@@ -55,6 +55,8 @@ pub enum Command {
     },
     /// Show the audit log
     Audit(super::audit::Options),
+    #[command(flatten)]
+    Author(super::author::Command),
     #[command(name = COMPILE_COMMAND, hide = true)]
     Compile { engine: String, output: PathBuf, seconds: u64, memory: u64 },
 }

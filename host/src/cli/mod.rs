@@ -3,6 +3,7 @@
 mod args;
 mod ask;
 mod audit;
+mod author;
 mod query;
 mod render;
 mod serve;
@@ -68,6 +69,7 @@ fn run(command: Command) -> Result<Exit> {
             let arguments = query::parse_arguments(arguments.as_deref())?;
             query(&options, async |query| query.prompt(&name, arguments).await)
         }
+        Command::Author(command) => author::run(command),
         Command::Audit(options) => audit::run(&options, &Home::from_env()?).map(|()| Exit::Success),
         Command::Compile { engine, output, seconds, memory } => {
             runtime::compile_in_this_process(&engine, &output, seconds, memory).map(|()| Exit::Success)

@@ -1,6 +1,7 @@
 //! `corral.toml`: which plugins run, and what each may use.
 
 mod allow;
+mod canned;
 mod destination;
 mod host;
 mod limits;
@@ -27,8 +28,13 @@ pub use rate::Rate;
 pub use secret::{Secret, SecretOrigin, SecretUse};
 
 use crate::stamp::Stamp;
-use limits::{LimitsTable, Size};
-use plugin::{Name, PluginTable};
+pub(crate) use canned::CannedReply;
+pub(crate) use limits::LimitsTable;
+use limits::Size;
+pub(crate) use paths::resolve as resolve_path;
+pub(crate) use plugin::Name;
+use plugin::PluginTable;
+pub(crate) use syntax::{parse_toml, to_json};
 
 const FORMAT_VERSION: u32 = 1;
 
@@ -55,6 +61,8 @@ pub struct Config {
     pub http: HttpConfig,
     /// Of `file`, from before it was read.
     pub(crate) stamp: Option<Stamp>,
+    /// When set, these answer all HTTP requests, and none is sent.
+    pub(crate) canned: Option<Vec<CannedReply>>,
 }
 
 #[derive(Default, Deserialize)]
@@ -83,6 +91,7 @@ impl Default for Config {
             audit: AuditConfig::default(),
             http: HttpConfig::default(),
             stamp: None,
+            canned: None,
         }
     }
 }
@@ -92,10 +101,7 @@ impl Config {
     pub fn load(file: &Path) -> Result<Self> {
         let file = std::path::absolute(file)?;
         let stamp = Stamp::of(&file);
-        let text = std::fs::read_to_string(&file).with_context(|| {
-            format!("cannot read the config {}, which must be a UTF-8 text file", file.display())
-        })?;
-        let parsed: File = syntax::parse(&text, &file)?;
+        let parsed: File = parse_toml(&file)?;
         Ok(Self { stamp, ..Self::resolve(parsed, &file).with_context(|| format!("in {}", file.display()))? })
     }
 

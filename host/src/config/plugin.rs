@@ -10,6 +10,7 @@ use super::allow::{Allow, AllowTable, has_all};
 use super::limits::{Limits, LimitsTable, Rates, RatesTable};
 use super::paths;
 use super::secret::{Secret, SecretOrigin, SecretTable};
+use super::syntax::to_json;
 use crate::source::Source;
 
 /// One installed plugin.
@@ -100,7 +101,7 @@ impl PluginConfig {
                 == (old.approve, &old.tool, old.limits, old.instance)
     }
 
-    fn new(name: &str, source: Source, limits: Limits) -> Self {
+    pub(crate) fn new(name: &str, source: Source, limits: Limits) -> Self {
         Self {
             name: name.to_owned(),
             source,
@@ -186,19 +187,6 @@ impl PluginTable {
             allow,
             ..defaults
         })
-    }
-}
-
-/// JSON has no dates, so a TOML date becomes its text.
-fn to_json(value: toml::Value) -> serde_json::Value {
-    match value {
-        toml::Value::String(text) => text.into(),
-        toml::Value::Integer(number) => number.into(),
-        toml::Value::Float(number) => number.into(),
-        toml::Value::Boolean(flag) => flag.into(),
-        toml::Value::Datetime(date) => date.to_string().into(),
-        toml::Value::Array(items) => items.into_iter().map(to_json).collect(),
-        toml::Value::Table(table) => table.into_iter().map(|(key, value)| (key, to_json(value))).collect(),
     }
 }
 

@@ -9,8 +9,12 @@ use serde::de::{self, Deserialize, DeserializeOwned, Deserializer, IntoDeseriali
 
 use crate::text;
 
-pub fn parse<T: DeserializeOwned>(text: &str, file: &Path) -> Result<T> {
-    toml::from_str(text).map_err(|error| {
+pub fn parse_toml<T: DeserializeOwned>(file: &Path) -> Result<T> {
+    let text = std::fs::read_to_string(file).map_err(|error| match error.kind() {
+        std::io::ErrorKind::InvalidData => anyhow!("{} is not UTF-8 text; save it as UTF-8", file.display()),
+        _ => anyhow!("cannot read {}: {error}", file.display()),
+    })?;
+    toml::from_str(&text).map_err(|error| {
         let before = &text[..text.floor_char_boundary(error.span().map_or(0, |span| span.start))];
         let number = before.matches('\n').count() + 1;
         let line = text.lines().nth(number - 1).unwrap_or_default();
@@ -35,6 +39,19 @@ fn advice(message: &str, line: &str) -> String {
         format!("{message}; put a Windows path in single quotes, as in 'C:\\docs'")
     } else {
         message.to_owned()
+    }
+}
+
+/// JSON has no dates, so a TOML date becomes its text.
+pub fn to_json(value: toml::Value) -> serde_json::Value {
+    match value {
+        toml::Value::String(text) => text.into(),
+        toml::Value::Integer(number) => number.into(),
+        toml::Value::Float(number) => number.into(),
+        toml::Value::Boolean(flag) => flag.into(),
+        toml::Value::Datetime(date) => date.to_string().into(),
+        toml::Value::Array(items) => items.into_iter().map(to_json).collect(),
+        toml::Value::Table(table) => table.into_iter().map(|(key, value)| (key, to_json(value))).collect(),
     }
 }
 

@@ -29,6 +29,15 @@ pub enum Outcome<T> {
     Ask(Questions),
 }
 
+impl<T> Outcome<T> {
+    pub(crate) fn map<U>(self, change: impl FnOnce(T) -> U) -> Outcome<U> {
+        match self {
+            Self::Done(done) => Outcome::Done(change(done)),
+            Self::Ask(questions) => Outcome::Ask(questions),
+        }
+    }
+}
+
 /// What the client must answer before a request can go on.
 pub struct Questions {
     /// By key.

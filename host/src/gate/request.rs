@@ -86,7 +86,17 @@ impl Request {
         let failed = |failure| match failure {
             Failure::NotFound(message) => Error::not_found(message),
             Failure::InvalidArgument(message) => Error::invalid(message),
-            Failure::Failed(message) => Error::failed(message),
+            Failure::Failed(message) => {
+                // SDKs print an exception's traceback, which is for the author and not for the model.
+                for line in self.activity.record().printed.lines() {
+                    tracing::warn!(
+                        "plugin `{}` | {}",
+                        plugin.name(),
+                        text::one_line(line).replace("\\t", "    ")
+                    );
+                }
+                Error::failed(message)
+            }
             Failure::MissingCapability(kind) => questions::cannot_ask(self, plugin, kind),
         };
         returned

@@ -25,6 +25,14 @@ impl Gate {
         self.read(request, uri, false).await
     }
 
+    pub(crate) async fn has_template_for(&self, uri: &str) -> bool {
+        let catalog = self.catalog().await;
+        let owner = catalog.owners().await.find(uri);
+        owner.is_ok_and(|plugin| {
+            plugin.templates.iter().any(|template| template.matcher.matches(uri).is_some())
+        })
+    }
+
     pub(super) async fn read(
         &self,
         request: &Request,

@@ -1,6 +1,7 @@
 //! One instance of a component, in a store of its own.
 
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use tokio::sync::OwnedSemaphorePermit;
 use wasmtime::component::ResourceTableError;
@@ -55,6 +56,8 @@ pub struct Instance {
     pub store: Store<State>,
     /// None until the first call has instantiated it, within that call's limits.
     handle: Option<wasmtime::component::Instance>,
+    /// How long instantiating took.
+    pub start_time: Duration,
     /// Declared last, so that the pool has the instance back before another call is admitted.
     _slot: OwnedSemaphorePermit,
 }
@@ -81,7 +84,11 @@ impl Instance {
             record_fuel(store);
             Ok(UpdateDeadline::Yield(TICKS_PER_YIELD))
         });
-        Self { store, handle: None, _slot: slot }
+        Self { store, handle: None, start_time: Duration::ZERO, _slot: slot }
+    }
+
+    pub fn memory_used(&self) -> u64 {
+        self.store.data().limiter.used()
     }
 
     pub fn scope(&self) -> &Arc<Scope> {
@@ -96,7 +103,12 @@ impl Instance {
         self.store.set_epoch_deadline(TICKS_PER_YIELD);
         Ok(match self.handle {
             Some(handle) => handle,
-            None => *self.handle.insert(code.pre.instantiate_async(&mut self.store).await?),
+            None => {
+                let start = Instant::now();
+                let handle = code.pre.instantiate_async(&mut self.store).await?;
+                self.start_time = start.elapsed();
+                *self.handle.insert(handle)
+            }
         })
     }
 

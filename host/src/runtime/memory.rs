@@ -59,6 +59,10 @@ impl Limiter {
         Self { scope, share, used: 0, covered: 0, held: Vec::new() }
     }
 
+    pub fn used(&self) -> u64 {
+        self.used
+    }
+
     async fn grow(&mut self, bytes: usize) -> wasmtime::Result<bool> {
         let limit = self.scope.grants.limits.memory;
         let wanted = self.used.saturating_add(bytes as u64);

@@ -21,7 +21,7 @@ use tokio::sync::Semaphore;
 pub use code::exports;
 pub use compile::{COMPILE_COMMAND, compile_in_this_process};
 pub use plain::Function;
-pub use program::Program;
+pub use program::{Program, Summary};
 pub use runner::{Call, Runner};
 
 use crate::config::MOST_INSTANCES;

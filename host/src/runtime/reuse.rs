@@ -29,9 +29,21 @@ pub struct Seats(Arc<Mutex<HashMap<Arc<str>, Arc<Seat>>>>);
 impl Seats {
     /// Waits until `user` has no other call running.
     pub async fn take(&self, user: &Arc<str>, idle: &Idle) -> Turn {
-        let seat =
-            self.0.lock().entry(user.clone()).or_insert_with(|| self.open_seat(user.clone(), idle)).clone();
-        Turn(seat.lock_owned().await)
+        Turn(self.seat(user, idle).lock_owned().await)
+    }
+
+    /// The seat of `user`, if it is free at once and empty.
+    pub fn try_take_empty(&self, user: &Arc<str>, idle: &Idle) -> Option<Turn> {
+        self.seat(user, idle).try_lock_owned().ok().filter(|kept| kept.is_none()).map(Turn)
+    }
+
+    /// The instance in the seat of `user`, if one is there at once.
+    pub fn try_take_instance(&self, user: &str) -> Option<Instance> {
+        Some(self.0.lock().get(user)?.try_lock().ok()?.take()?.instance)
+    }
+
+    fn seat(&self, user: &Arc<str>, idle: &Idle) -> Arc<Seat> {
+        self.0.lock().entry(user.clone()).or_insert_with(|| self.open_seat(user.clone(), idle)).clone()
     }
 
     /// Later calls of `user` get a new instance.

@@ -1,10 +1,12 @@
 //! Running one plugin's calls: each waits its turn, gets an instance, and is held to its limits.
 
+use std::pin::Pin;
 use std::sync::Arc;
 use std::time::Duration;
 
 use serde_json::Value;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+use tokio::time::error::Elapsed;
 use tokio::time::{Instant, timeout_at};
 use wasmtime::Store;
 use wasmtime::component::{ComponentNamedList, Lift, Lower, TypedFunc};
@@ -26,6 +28,9 @@ const GRACE: Duration = Duration::from_secs(1);
 
 /// Calls to one plugin that may wait for their turn. More are refused, which leaves room for other plugins.
 const MOST_WAITING: usize = 1024;
+
+/// A plugin that takes longer to instantiate has an unused instance made ahead of each call.
+const SLOW_START: Duration = Duration::from_micros(100);
 
 /// What one call may do, and where its doings are recorded.
 pub struct Call {
@@ -76,8 +81,9 @@ pub struct Runner {
     turns: Arc<Semaphore>,
     places: Semaphore,
     share: Share,
-    /// None when every call gets a fresh instance.
-    seats: Option<Seats>,
+    instancing: Instancing,
+    /// Each holds the instance that is reused, or else an unused one.
+    seats: Seats,
 }
 
 /// A call's instance, and its right to run.
@@ -90,7 +96,8 @@ struct Admitted {
 impl Runner {
     pub fn new(program: Arc<Program>, grants: Grants, instancing: Instancing) -> Arc<Self> {
         Arc::new(Self {
-            seats: (instancing == Instancing::Reuse).then(Seats::default),
+            instancing,
+            seats: Seats::default(),
             turns: Arc::new(Semaphore::new(grants.limits.concurrency as usize)),
             places: Semaphore::new(grants.limits.concurrency as usize + MOST_WAITING),
             share: Share::of(program.runtime.budget.clone()),
@@ -121,7 +128,7 @@ impl Runner {
 
     /// Drops the reused instance of `user`, after a limit that was noticed only once its call had ended.
     pub fn drop_instance(&self, user: &str) {
-        self.seats.iter().for_each(|seats| seats.clear(user));
+        self.seats.clear(user);
     }
 
     async fn run<J: Job>(self: &Arc<Self>, call: Call, job: J) -> Result<J::Output, Error> {
@@ -157,12 +164,13 @@ impl Runner {
     async fn admit(&self, code: &Code, user: &Arc<str>) -> Option<Admitted> {
         let runtime = &self.program.runtime;
         // The seat comes first, so that one user's queue does not take up every turn.
-        let mut seat = match &self.seats {
-            Some(seats) => Some(seats.take(user, &runtime.idle).await),
-            None => None,
+        let mut seat = match self.instancing {
+            Instancing::Reuse => Some(self.seats.take(user, &runtime.idle).await),
+            Instancing::Fresh => None,
         };
         let turn = self.turns.clone().acquire_owned().await.ok()?;
-        let instance = match seat.as_mut().and_then(Turn::take_instance) {
+        let ready = seat.as_mut().map_or_else(|| self.seats.try_take_instance(user), Turn::take_instance);
+        let instance = match ready {
             Some(kept) => kept,
             None => {
                 let slot = runtime.idle.make(runtime.instances.clone().acquire_owned()).await.ok()?;
@@ -182,28 +190,28 @@ impl Runner {
         let (runtime, code) = (&self.program.runtime, self.code().await?);
         let instance = &mut admitted.instance;
         instance.scope().begin(call.access, call.activity.clone());
-        let ended = {
-            let mut running = std::pin::pin!(async {
-                let handle = instance.prepare(code).await?;
-                job.run(&mut instance.store, handle, code).await
-            });
-            let clock = runtime.machine().ok().map(|machine| &machine.clock);
-            // The clock may have stopped while the guest waited.
-            let running = std::future::poll_fn(|cx| {
-                clock.inspect(|clock| clock.wind());
-                running.as_mut().poll(cx)
-            });
-            timeout_at(deadline, running).await
+        let running = async {
+            let handle = instance.prepare(code).await?;
+            job.run(&mut instance.store, handle, code).await
         };
+        let ended = self.in_time(deadline, std::pin::pin!(running)).await;
         let printed = instance.end_call();
+        call.activity.record().memory = instance.memory_used();
         let plugin = &self.grants.plugin;
         match ended {
             Ok(Ok(output)) => {
                 if !printed.is_empty() {
                     tracing::debug!("plugin `{plugin}` printed: {}", text::one_line(&printed));
+                    call.activity.record().printed = printed;
                 }
-                if let Some(seat) = admitted.seat.filter(|_| !call.activity.reached_limit()) {
-                    seat.give_back(admitted.instance, &runtime.idle);
+                match admitted.seat {
+                    Some(seat) if !call.activity.reached_limit() => {
+                        seat.give_back(admitted.instance, &runtime.idle)
+                    }
+                    None if admitted.instance.start_time > SLOW_START => {
+                        self.replace(admitted.instance, call.user)
+                    }
+                    _ => {}
                 }
                 Ok(output)
             }
@@ -213,6 +221,41 @@ impl Runner {
             }),
             Err(_) => Err(self.time_out(&call.activity)),
         }
+    }
+
+    async fn in_time<T>(
+        &self,
+        deadline: Instant,
+        mut guest: Pin<&mut impl Future<Output = T>>,
+    ) -> Result<T, Elapsed> {
+        let clock = self.program.runtime.machine().ok().map(|machine| &machine.clock);
+        // The clock may have stopped while the guest waited.
+        let running = std::future::poll_fn(|cx| {
+            clock.inspect(|clock| clock.wind());
+            guest.as_mut().poll(cx)
+        });
+        timeout_at(deadline, running).await
+    }
+
+    /// Drops `used` and makes the next call's instance, on another thread, while the reply goes out.
+    fn replace(self: &Arc<Self>, used: Instance, user: Arc<str>) {
+        let Some(seat) = self.seats.try_take_empty(&user, &self.program.runtime.idle) else { return };
+        let runner = self.clone();
+        self.program.runtime.threads.detach(async move {
+            drop(used);
+            let (runtime, code) = (&runner.program.runtime, runner.program.code().await.ok()?);
+            let slot = runtime.instances.clone().try_acquire_owned().ok()?;
+            let mut unused = Instance::new(code, runner.grants.clone(), user, runner.share.clone(), slot);
+            let activity = Arc::<Activity>::default();
+            unused.scope().begin(Access::default(), activity.clone());
+            let deadline = Instant::now() + runner.grants.limits.timeout;
+            runner.in_time(deadline, std::pin::pin!(unused.prepare(code))).await.ok()?.ok()?;
+            unused.end_call();
+            // One that reaches for anything as it starts must start within its call.
+            let record = activity.record();
+            (record.denials.is_empty() && record.targets.is_empty())
+                .then(|| seat.give_back(unused, &runtime.idle))
+        });
     }
 
     fn time_out(&self, activity: &Activity) -> Error {

@@ -29,6 +29,14 @@ impl Threads {
         Ok(Self(Some(pool.build()?)))
     }
 
+    /// Runs `work` on a thread of its own, and does not wait for it.
+    pub fn detach<T: Send + 'static>(&self, work: impl Future<Output = T> + Send + 'static) {
+        let shared = Handle::current();
+        if let Some(pool) = &self.0 {
+            pool.spawn_blocking(move || shared.block_on(work));
+        }
+    }
+
     /// Runs `work` here until it proves slow, or on its own thread from the start if it `may_block`.
     /// Dropping the result drops `work`. None means that it panicked, or was stuck past `give_up`.
     pub async fn run<T: Send + 'static>(
@@ -53,15 +61,12 @@ impl Threads {
             }
         }
         let (mut sender, receiver) = oneshot::channel();
-        let shared = Handle::current();
-        self.0.as_ref()?.spawn_blocking(move || {
-            shared.block_on(async {
-                tokio::select! {
-                    biased;
-                    () = sender.closed() => {}
-                    done = work => drop(sender.send(done)),
-                }
-            });
+        self.detach(async move {
+            tokio::select! {
+                biased;
+                () = sender.closed() => {}
+                done = work => drop(sender.send(done)),
+            }
         });
         tokio::time::timeout_at(give_up, receiver).await.ok()?.ok()
     }

@@ -44,6 +44,7 @@ class Corral:
         self.cwd = cwd
         # Nothing else is inherited: a developer's proxy or config must not change a result.
         self.env = {"PATH": os.defpath, "HOME": str(cwd), "CORRAL_HOME": str(home)}
+        self.patience = PATIENCE
         self._servers = contextlib.ExitStack()
 
     def configure(self, config: str | Json) -> Path:
@@ -68,7 +69,7 @@ class Corral:
             cwd=self.cwd,
             capture_output=True,
             encoding="utf-8",
-            timeout=PATIENCE,
+            timeout=self.patience,
             check=False,
         )
         run = Run(done.returncode, done.stdout, done.stderr)

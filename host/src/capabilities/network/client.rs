@@ -17,7 +17,8 @@ use rustls_platform_verifier::Verifier;
 use url::Host;
 
 use super::address::{self, Reach};
-use crate::config::{Destination, Scheme, is_loopback};
+use super::canned;
+use crate::config::{CannedReply, Destination, Scheme, is_loopback};
 
 /// `HTTPS_PROXY`, `HTTP_PROXY`, `ALL_PROXY` and `NO_PROXY`, as the client itself reads them.
 static PROXIES: LazyLock<Matcher> = LazyLock::new(Matcher::from_system);
@@ -31,6 +32,7 @@ const MOST_IDLE_PER_POOL: usize = 16;
 type Route = (Destination, Option<Reach>);
 
 pub struct Network {
+    canned: Option<Vec<CannedReply>>,
     authorities: Vec<CertificateDer<'static>>,
     /// Built on first use, since reading the system's roots takes milliseconds.
     tls: Mutex<Option<ClientConfig>>,
@@ -40,7 +42,7 @@ pub struct Network {
 }
 
 impl Network {
-    pub fn new(ca_files: &[PathBuf]) -> Result<Self> {
+    pub fn new(ca_files: &[PathBuf], canned: Option<Vec<CannedReply>>) -> Result<Self> {
         let mut authorities = Vec::new();
         for file in ca_files {
             let read = || {
@@ -53,7 +55,13 @@ impl Network {
             authorities
                 .extend(read().with_context(|| format!("cannot use {} of `ca_files`", file.display()))?);
         }
-        Ok(Self { authorities, listeners: RwLock::default(), tls: Mutex::default(), pools: Mutex::default() })
+        Ok(Self {
+            canned,
+            authorities,
+            listeners: RwLock::default(),
+            tls: Mutex::default(),
+            pools: Mutex::default(),
+        })
     }
 
     /// Puts the address that Corral itself serves at out of reach.
@@ -72,6 +80,9 @@ impl Network {
         destination: &Destination,
         reach: Reach,
     ) -> Result<Response> {
+        if let Some(replies) = &self.canned {
+            return canned::answer(replies, request).await;
+        }
         if let Some(address) = address::literal(&destination.host) {
             reach.check(address)?;
         }

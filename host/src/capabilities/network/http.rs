@@ -13,6 +13,7 @@ use wasmtime_wasi_http::{Error, RequestOptions, WasiBody, WasiHttpHooks};
 
 use super::address::{Forbidden, Reach};
 use super::body::{Masked, Metered};
+use super::canned::NotCanned;
 use super::{grants_for, permit};
 use crate::capabilities::scope::{Allowance, Denial, Scope};
 use crate::capabilities::secrets::StreamMask;
@@ -175,6 +176,10 @@ fn explain(scope: &Scope, destination: &Destination, error: &anyhow::Error) -> E
     if let Some(forbidden) = error.chain().find_map(|cause| cause.downcast_ref::<Forbidden>()) {
         scope.deny(forbidden.denial(destination));
         return Error::DestinationIpProhibited;
+    }
+    if let Some(request) = error.downcast_ref::<NotCanned>() {
+        scope.deny(Denial::of(request));
+        return Error::HttpRequestDenied;
     }
     // Only the last cause is shown: the first repeats the URL, with its query.
     let cause = scope.grants.secrets.mask.text(error.root_cause().to_string());

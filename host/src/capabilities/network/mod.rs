@@ -2,6 +2,7 @@
 
 mod address;
 mod body;
+mod canned;
 mod client;
 mod http;
 mod sockets;

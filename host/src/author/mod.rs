@@ -1,0 +1,32 @@
+//! What plugin authors use: `corral new`, `build`, `test` and `check`.
+
+mod build;
+mod cases;
+mod component;
+mod expect;
+mod kit;
+mod project;
+mod review;
+mod testing;
+mod toolchain;
+mod tree;
+
+pub use build::{build, watch};
+pub use project::{Language, Project};
+pub use review::{Review, review};
+pub use testing::{Report, Suite};
+
+use std::path::PathBuf;
+
+use crate::home::Home;
+
+/// Where Corral's files are, and the binary that compiles components.
+pub struct Workshop {
+    pub home: Home,
+    pub compiler: PathBuf,
+}
+
+/// Tells the author what is happening.
+fn step(message: impl std::fmt::Display) {
+    eprintln!("==> {}", crate::text::one_line(&message.to_string()));
+}
