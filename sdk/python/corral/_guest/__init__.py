@@ -1,0 +1,1 @@
+"""The parts that run only inside a component."""

@@ -1,0 +1,3 @@
+"""Only ever imported by a computed name."""
+
+ANSWER = 42
