@@ -2,7 +2,7 @@
 
 from statistics import median
 
-from servers import BASELINE, SERVERS
+from servers import COMPARISONS, SERVERS
 
 NOT_MEASURED = "-"
 
@@ -11,21 +11,20 @@ Samples = dict[str, dict[str, list[float]]]
 
 
 def render(samples: Samples, names: list[str]) -> str:
-    """Medians with their range, then ratios to the baseline if it was measured."""
-    figures = [["median (least to most)", *(SERVERS[name].title for name in names)]]
-    figures += [[title, *(_spread(row[name]) for name in names)] for title, row in samples.items()]
-    others = [name for name in names if name != BASELINE]
-    if BASELINE not in names or not others:
-        return _table(figures)
-
-    ratios = [[f"ratio to {SERVERS[BASELINE].title}", *(SERVERS[name].title for name in others)]]
-    for title, row in samples.items():
-        ratios.append([title, *(_ratio(row[name], row[BASELINE]) for name in others)])
-    return f"{_table(figures)}\n\n{_table(ratios)}"
+    """A row for each server, of medians with their range. Then a row for each comparison."""
+    figures = [["median (least to most)", *samples]]
+    for name in names:
+        figures.append([SERVERS[name].title, *(_spread(row[name]) for row in samples.values())])
+    ratios = [["ratio", *samples]]
+    for name, peer in COMPARISONS:
+        if name in names and peer in names:
+            title = f"{SERVERS[name].title} to {SERVERS[peer].title}"
+            ratios.append([title, *(_ratio(row[name], row[peer]) for row in samples.values())])
+    return "\n\n".join(_table(rows) for rows in (figures, ratios) if len(rows) > 1)
 
 
 def _ratio(values: list[float], baseline: list[float]) -> str:
-    return f"{median(values) / median(baseline):.2f}" if values else NOT_MEASURED
+    return f"{median(values) / median(baseline):.2f}" if values and baseline else NOT_MEASURED
 
 
 def _spread(values: list[float]) -> str:

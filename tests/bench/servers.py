@@ -13,7 +13,8 @@ from pathlib import Path
 BENCH = Path(__file__).resolve().parent
 REPO = BENCH.parents[1]
 BUILD = REPO / "target" / "guests"
-PEERS = REPO / "target" / "tools" / "bench-venv" / "bin"
+TOOLS = REPO / "target" / "tools"
+PEERS = TOOLS / "bench-venv" / "bin"
 
 
 @dataclass(frozen=True)
@@ -77,6 +78,13 @@ def _corral(guest: str, home: Path) -> Launch:
     return _serve(guest, home, _component(f"guest-{guest}", guest))
 
 
+def _in_language(language: str, home: Path) -> Launch:
+    project = REPO / "tests" / "behaviour" / language
+    env = {**os.environ, "CORRAL_HOME": str(TOOLS / "authoring")}
+    subprocess.run([_corral_binary(), "build", project], env=env, check=True)
+    return _serve("behaviour", home, project / "behaviour.wasm")
+
+
 def _configured(guest: str, home: Path, keys: Mapping[str, object], **env: str) -> Launch:
     """Corral with a config, in which the guest's table has these dotted keys."""
     keys = {"source": _component(f"guest-{guest}", guest), **keys}
@@ -131,14 +139,23 @@ def _typescript(_home: Path) -> Launch:
     return Launch(["node", BENCH / "typescript-server.js"])
 
 
+def _python(_home: Path) -> Launch:
+    return Launch([TOOLS / "venv" / "bin" / "python", BENCH / "python_server.py"])
+
+
 SERVERS = {
     "corral": Server("Corral, Rust plugin", functools.partial(_corral, "echo")),
     "plain": Server("Corral, plain component", functools.partial(_corral, "plain")),
     "reuse": Server("Corral, reused instance", _reused),
     "granted": Server("Corral, file and HTTP", _granted),
+    "python": Server("Corral, Python plugin", functools.partial(_in_language, "python")),
+    "js": Server("Corral, TypeScript plugin", functools.partial(_in_language, "js")),
+    "go": Server("Corral, Go plugin", functools.partial(_in_language, "go")),
+    "c": Server("Corral, C plugin", functools.partial(_in_language, "c")),
     "act": Server("ACT 0.14.6", _act),
-    "typescript": Server("TypeScript SDK, no sandbox", _typescript),
+    "typescript-sdk": Server("TypeScript SDK, no sandbox", _typescript),
+    "python-sdk": Server("Python SDK, no sandbox", _python),
 }
 
-#: The server that ratios refer to.
-BASELINE = "act"
+#: Each server whose figures have a target, with the peer that it is a ratio to.
+COMPARISONS = [("corral", "act"), ("plain", "act"), ("reuse", "act"), ("python", "python-sdk")]

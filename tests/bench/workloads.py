@@ -42,7 +42,9 @@ WORKLOADS = (
         http=True,
     ),
     Workload((Row("one call, median µs", "median_us"),)),
+    Workload((Row("one call 5 ms after the last, median µs", "median_us"),), ("--pause-ms", "5")),
     Workload((Row("1 MiB echo, median ms", "median_ms"),), ("--text-bytes", str(1 << 20))),
+    Workload((Row("4 MiB echo, median ms", "median_ms"),), ("--text-bytes", str(4 << 20))),
     # A start is short and noisy, so it is sampled more often.
     Workload((Row("warm start to first result, ms", "start_ms"),), sustained=False, repeats=5),
 )

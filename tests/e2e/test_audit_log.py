@@ -10,9 +10,9 @@ import pytest
 from support import audit
 from support.asker import Asker
 from support.client import LEGACY, MODERN, PATIENCE
-from support.patience import eventually
 from support.questions import answered, call, refusal, talk
 from support.trees import plant
+from support.waiting import wait_until
 from support.web import Reply
 
 ACT = call("asker_act", deed="x")
@@ -259,7 +259,7 @@ def test_processes_that_share_and_rotate_it_lose_no_line(asker, corral):
         for number in range(60):
             uris.append(f"asker://page/{batch}-{number}")
             clients[number % 3].read(uris[-1])
-        eventually(lambda batch=batch: len(audit.files(corral)) > batch, "a rotation")
+        wait_until(lambda batch=batch: len(audit.files(corral)) > batch, "no rotation")
     for client in clients:
         client.close()
 
@@ -319,7 +319,7 @@ def test_requests_are_refused_when_too_many_events_wait(asker, corral):
     assert asker.deeds == []
 
     log.rmdir()
-    eventually(lambda: client.start(*ACT).reply.result(PATIENCE) and asker.deeds, "a call to run")
+    wait_until(lambda: client.start(*ACT).reply.result(PATIENCE) and asker.deeds, "no call ran")
 
 
 def test_it_can_be_turned_off(asker, corral):

@@ -3,11 +3,15 @@
 import os
 import subprocess
 
+import pytest
+
 from support.paths import BINARY, REPO
 
 
+@pytest.mark.timeout(1800)
 def test_a_short_run_has_a_figure_for_each_server():
-    servers = ["corral", "plain", "reuse", "granted", "typescript"]
+    servers = ["corral", "plain", "reuse", "granted", "typescript-sdk", "python-sdk"]
+    servers += ["python", "js", "go", "c"]
     done = subprocess.run(
         [REPO / "tests" / "bench" / "run", "--quick", "--only", *servers],
         env={**os.environ, "CORRAL_BIN": str(BINARY)},
@@ -16,12 +20,16 @@ def test_a_short_run_has_a_figure_for_each_server():
         check=True,
     )
 
-    def measured(title):
-        [line] = [line for line in done.stdout.splitlines() if line.startswith(f"| {title}")]
-        medians = [cell.split()[0].replace(",", "") for cell in line.strip("|").split("|")[1:]]
-        cells = zip(servers, medians, strict=True)
-        return [server for server, median in cells if median != "-" and float(median) > 0]
-
-    for title in ("stdio calls/s", "one call", "1 MiB echo", "warm start", "peak memory"):
-        assert measured(title) == servers
-    assert measured("HTTP calls/s") == ["corral", "plain", "reuse", "granted"]
+    figures, ratios = (
+        [[cell.strip() for cell in line.strip("|").split("|")] for line in table.splitlines()]
+        for table in done.stdout.strip().split("\n\n")[1:]
+    )
+    titles, _, *rows = figures
+    assert len(rows) == len(servers)
+    for server, row in zip(servers, rows, strict=True):
+        for title, cell in zip(titles[1:], row[1:], strict=True):
+            if "HTTP" in title and server.endswith("-sdk"):
+                assert cell == "-"
+            else:
+                assert float(cell.split()[0].replace(",", "")) > 0, (server, title)
+    assert [row[0] for row in ratios[2:]] == ["Corral, Python plugin to Python SDK, no sandbox"]

@@ -6,9 +6,9 @@ import pytest
 
 from support.asker import Asker
 from support.client import ERAS, RpcError
-from support.patience import eventually
 from support.questions import call, talk
 from support.results import error, text
+from support.waiting import wait_until
 from support.web import Reply
 
 ACT = call("asker_act", deed="x")
@@ -88,7 +88,7 @@ def test_calls_pass_again_after_the_period_however_many_were_refused(asker):
     asker.configure(limits={"rate": "1/1s"})
     client = asker.serve()
     text(client.request(*ACT))
-    eventually(lambda: passes(client, ACT) == [True], "the period to end")
+    wait_until(lambda: passes(client, ACT) == [True], "the period never ended")
     assert asker.deeds == ["x", "x"]
 
 

@@ -8,9 +8,9 @@ import pytest
 from support.asker import Asker
 from support.client import RpcError
 from support.notices import LISTS, Subscription, list_changed
-from support.patience import eventually
 from support.questions import answered, call
 from support.results import error, text
+from support.waiting import wait_until
 from support.web import Reply
 
 TIME = {"plugins": {"time": {"source": "time"}}}
@@ -144,7 +144,7 @@ def test_a_new_secret_is_sent(asker, web, tmp_path_factory):
 
     assert sent() == "first-token"
     token.write_text("second-token")
-    eventually(lambda: sent() == "second-token", "the new secret")
+    wait_until(lambda: sent() == "second-token", "the old secret stayed")
 
 
 @pytest.mark.parametrize(

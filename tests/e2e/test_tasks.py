@@ -5,9 +5,9 @@ import pytest
 from support import audit
 from support.asker import Asker
 from support.client import LEGACY, MODERN, RpcError
-from support.patience import eventually
 from support.questions import ANSWERS_ALL, agreeably, answered, call
 from support.results import error, text
+from support.waiting import wait_until
 
 TASKS = "io.modelcontextprotocol/tasks"
 WITH_TASKS = ANSWERS_ALL | {"extensions": {TASKS: {}}}
@@ -36,7 +36,7 @@ def poll(client, task, **wanted):
         state = client.request("tasks/get", task)
         return state if wanted.items() <= state.items() else None
 
-    return eventually(look, f"a task with {wanted}")
+    return wait_until(look, f"no task with {wanted}")
 
 
 def test_a_long_call_is_polled_to_its_result(asker, channel, wait, stall):

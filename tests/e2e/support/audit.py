@@ -5,7 +5,7 @@ from pathlib import Path
 
 from .client import Json
 from .corral import Corral
-from .patience import eventually
+from .waiting import wait_until
 
 
 def files(corral: Corral) -> list[Path]:
@@ -23,5 +23,5 @@ def events(corral: Corral, **wanted: object) -> list[Json]:
 
 def event(corral: Corral, **wanted: object) -> Json:
     """The one event that has these values, once it has been written."""
-    [found] = eventually(lambda: events(corral, **wanted), f"an event with {wanted}")
+    [found] = wait_until(lambda: events(corral, **wanted), f"no event with {wanted}")
     return found

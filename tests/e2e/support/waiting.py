@@ -3,15 +3,20 @@
 import time
 from collections.abc import Callable
 from pathlib import Path
+from typing import TypeVar
 
 from .client import PATIENCE
 
+T = TypeVar("T")
 
-def wait_until(condition: Callable[[], object], failure: str, pause: float = 0.05) -> None:
+
+def wait_until(look: Callable[[], T | None], failure: str, pause: float = 0.02) -> T:
+    """The first value of `look` that is true."""
     deadline = time.monotonic() + PATIENCE
-    while not condition():
+    while not (value := look()):
         assert time.monotonic() < deadline, failure
         time.sleep(pause)
+    return value
 
 
 def wait_for_file(path: Path) -> None:

@@ -47,6 +47,23 @@ fn main() -> ExitCode {
     }
 }
 
+fn load(
+    server: &mut impl Transport,
+    echo: &mut Echo,
+    options: &Options,
+    duration: Duration,
+) -> Result<Vec<Duration>> {
+    if options.pause.is_zero() {
+        return server.drive(echo, options.in_flight, duration);
+    }
+    let (started, mut waits) = (Instant::now(), Vec::new());
+    while started.elapsed() < duration {
+        std::thread::sleep(options.pause);
+        waits.extend(server.drive(echo, 1, Duration::ZERO)?);
+    }
+    Ok(waits)
+}
+
 fn measure<T: Transport>(options: &Options) -> Result<Vec<(&'static str, f64)>> {
     let mut echo = Echo::new(&options.tool, options.text_bytes, T::META);
     let started = Instant::now();
@@ -57,11 +74,11 @@ fn measure<T: Transport>(options: &Options) -> Result<Vec<(&'static str, f64)>> 
     if !options.duration.is_zero() {
         // Lets a JIT compiler and the server's pools settle.
         let warm_up = options.duration / 2;
-        server.drive(&mut echo, options.in_flight, warm_up)?;
+        load(&mut server, &mut echo, options, warm_up)?;
 
         let cpu_before = server.process().cpu_time()?;
         let started = Instant::now();
-        let mut waits = server.drive(&mut echo, options.in_flight, options.duration)?;
+        let mut waits = load(&mut server, &mut echo, options, options.duration)?;
         let elapsed = started.elapsed().as_secs_f64();
         let cpu = (server.process().cpu_time()? - cpu_before).as_secs_f64();
 

@@ -5,7 +5,7 @@ use std::time::Duration;
 use crate::Result;
 
 const USAGE: &str = "usage: corral-load [--tool NAME] [--in-flight N] [--seconds S] \
-                     [--text-bytes N] [--quiet] [--http] [--token-file FILE] -- SERVER [ARGUMENT...]";
+                     [--text-bytes N] [--pause-ms N] [--quiet] [--http] [--token-file FILE] -- SERVER [ARGUMENT...]";
 
 /// The size of a pipe on Linux.
 const PIPE_BYTES: usize = 64 * 1024;
@@ -16,6 +16,8 @@ pub struct Options {
     /// Zero stops after the first result.
     pub duration: Duration,
     pub text_bytes: usize,
+    /// Between a reply and the next call. It needs one call in flight.
+    pub pause: Duration,
     /// Discards the server's stderr.
     pub quiet: bool,
     /// The server listens on the address that replaces `{address}` in its command.
@@ -32,6 +34,7 @@ impl Options {
             in_flight: 1,
             duration: Duration::ZERO,
             text_bytes: 16,
+            pause: Duration::ZERO,
             quiet: false,
             http: false,
             token_file: None,
@@ -45,6 +48,7 @@ impl Options {
                 "--in-flight" => options.in_flight = value()?.parse()?,
                 "--seconds" => options.duration = Duration::try_from_secs_f64(value()?.parse()?)?,
                 "--text-bytes" => options.text_bytes = value()?.parse()?,
+                "--pause-ms" => options.pause = Duration::from_millis(value()?.parse()?),
                 "--quiet" => options.quiet = true,
                 "--http" => options.http = true,
                 "--token-file" => options.token_file = Some(value()?),
