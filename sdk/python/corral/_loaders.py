@@ -78,7 +78,7 @@ def for_members(members: Iterable[Member], choose: Callable[[Any], Loader] = for
             if name in values:
                 try:
                     values[name] = load(values[name])
-                except (ValueError, ArithmeticError) as error:
+                except (ValueError, ArithmeticError, InvalidArgument) as error:
                     raise InvalidArgument(f"`{name}`: {error}") from None
         return values
 
@@ -98,12 +98,12 @@ def _for_union(options: Iterable[Any]) -> Loader:
     choices = [(_schema.of_type(option), for_type(option)) for option in options]
 
     def load_union(value: Any) -> Any:
-        failure = ValueError("it is none of the types allowed")
+        failure: Exception = ValueError("it is none of the types allowed")
         for schema, load in choices:
             if _schema.resembles(value, schema):
                 try:
                     return load(value)
-                except ValueError as error:
+                except (ValueError, InvalidArgument) as error:
                     failure = error
         raise failure
 

@@ -112,6 +112,7 @@ class Plugin:
     @overload
     def tool(
         self,
+        /,
         *,
         name: str | None = None,
         title: str | None = None,
@@ -219,6 +220,7 @@ class Plugin:
     @overload
     def prompt(
         self,
+        /,
         *,
         name: str | None = None,
         title: str | None = None,
@@ -274,13 +276,13 @@ class Plugin:
 
     @overload
     def setting(
-        self, name: str, kind: type[T], description: str, *, default: T = ...
-    ) -> Setting[T]: ...
+        self, name: str, kind: type[T], description: str, *, default: None
+    ) -> Setting[T | None]: ...
 
     @overload
     def setting(
-        self, name: str, kind: type[T], description: str, *, default: None
-    ) -> Setting[T | None]: ...
+        self, name: str, kind: type[T], description: str, *, default: T = ...
+    ) -> Setting[T]: ...
 
     @overload
     def setting(

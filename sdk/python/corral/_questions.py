@@ -113,4 +113,5 @@ def _without_null(schema: _schema.Schema) -> _schema.Schema:
     options = [option for option in schema.get("anyOf", ()) if option.get("type") != "null"]
     if len(options) != 1:
         return schema
-    return options[0] | {keyword: it for keyword, it in schema.items() if keyword != "anyOf"}
+    only: _schema.Schema = options[0]
+    return only | {keyword: it for keyword, it in schema.items() if keyword != "anyOf"}

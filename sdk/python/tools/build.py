@@ -100,8 +100,7 @@ def authors_part(report: str) -> str:
 
 if __name__ == "__main__":
     try:
-        build(
-            Path.cwd(), *(Path(os.environ[f"CORRAL_{it}"]) for it in ("SDK", "SCRATCH", "OUTPUT"))
-        )
+        paths = (Path(os.environ[f"CORRAL_{name}"]) for name in ("SDK", "SCRATCH", "OUTPUT"))
+        build(Path.cwd(), *paths)
     except BuildError as error:
         sys.exit(f"error: {error}")

@@ -13,6 +13,8 @@ from .. import _contract
 from .._plugin import Plugin
 from . import bundle, description, event_loop, exports, for_urllib, randomness, tracebacks
 
+_NOBODY = 65534
+
 #: The standard library imports these inside functions. Any module can be imported in a call, but
 #: it is then compiled in every call.
 _OFTEN_LATE = (
@@ -64,6 +66,9 @@ def _fit_libraries() -> None:
         importlib.import_module(name)
     # Done in a call, this would search /etc and be reported as a denial.
     mimetypes.init()
+    # WASI has no users, but libraries that take any other system for Unix import these.
+    for name in ("getuid", "geteuid", "getgid", "getegid"):
+        setattr(os, name, lambda: _NOBODY)
     tracebacks.install()
     event_loop.install()
     for_urllib.install()

@@ -64,6 +64,10 @@ def serve_imports() -> None:
             loader.__class__ = _Loader
 
 
+def has(path: str) -> bool:
+    return path in _files
+
+
 def read(path: str) -> bytes:
     if path not in _files:
         raise _error(errno.EISDIR if path in _folders else errno.ENOENT, path)

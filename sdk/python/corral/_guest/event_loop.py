@@ -2,11 +2,12 @@
 
 import asyncio
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any, TypeVar, TypeVarTuple
 
 from corral_wit.imports import monotonic_clock, poll
 
 T = TypeVar("T")
+Arguments = TypeVarTuple("Arguments")
 
 
 class _Selector:
@@ -41,8 +42,8 @@ class Loop(asyncio.BaseEventLoop):
             del self._selector.waiting[future]
 
     def run_in_executor(
-        self, executor: Any, func: Callable[..., T], *args: Any
-    ) -> asyncio.Future[T]:  # type: ignore[override]
+        self, executor: Any, func: Callable[[*Arguments], T], *args: *Arguments
+    ) -> asyncio.Future[T]:
         """Runs it at once, as there are no threads."""
         future: asyncio.Future[T] = self.create_future()
         try:

@@ -151,7 +151,7 @@ def _write(outgoing: http.OutgoingBody, body: bytes) -> Steps[None]:
 
 
 def _read(response: http.IncomingResponse) -> Steps[bytes]:
-    chunks = []
+    chunks: list[bytes] = []
     with response.consume() as body, body.stream() as stream, stream.subscribe() as readable:
         while True:
             try:

@@ -1,4 +1,4 @@
-"""Uses what is particular to Python, and the parts of the SDK that the behaviour plugin does not."""
+"""Uses what is particular to Python, and what the behaviour plugin leaves out."""
 
 import asyncio
 import importlib
@@ -16,10 +16,9 @@ from pathlib import Path
 from typing import Any, Literal
 from zoneinfo import ZoneInfo
 
+import corral
 import httpx
 import requests
-
-import corral
 
 plugin = corral.Plugin("particulars", permissions=[corral.Permission("net", "To fetch pages.")])
 sizes = plugin.setting("sizes", list[int], "Some numbers.", default=[1])
