@@ -249,7 +249,7 @@ typedef enum {
     CORRAL_LINK
 } corral_content_kind;
 
-typedef enum { CORRAL_DEFAULT_ROLE, CORRAL_USER = 1, CORRAL_ASSISTANT = 2 } corral_role;
+typedef enum { CORRAL_DEFAULT_ROLE = 0, CORRAL_USER = 1, CORRAL_ASSISTANT = 2 } corral_role;
 
 // Text or bytes with a `uri` are an embedded resource. In a read, `uri` and `mime_type` default
 // to those of the resource. Text that is not UTF-8 gets U+FFFD for each bad byte.

@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/stat.h>
 
 static corral_status file_error(const char *action, corral_str path, int code) {
     return (code == ENOENT ? corral_not_found : corral_fail)(
@@ -22,7 +23,9 @@ corral_status corral_read_file(corral_str path, corral_str *contents) {
     if (!file) return file_error("read", path, errno);
     corral_buffer all = {0};
     char piece[32 * 1024];
-    int code = 0;
+    // WASI opens a folder, and then calls it a bad descriptor.
+    struct stat about;
+    int code = fstat(fileno(file), &about) == 0 && S_ISDIR(about.st_mode) ? EISDIR : 0;
     while (!code && !feof(file)) {
         size_t length = fread(piece, 1, sizeof piece, file);
         if (ferror(file)) code = errno ? errno : EIO;

@@ -1,0 +1,9 @@
+BasedOnStyle: LLVM
+ColumnLimit: 100
+IndentWidth: 4
+AllowShortIfStatementsOnASingleLine: WithoutElse
+AllowShortLoopsOnASingleLine: true
+BreakStringLiterals: false
+AttributeMacros: [CORRAL_CHECKED]
+ForEachMacros: [EACH]
+WhitespaceSensitiveMacros: [CORRAL_JSON]
