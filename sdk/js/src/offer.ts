@@ -1,7 +1,14 @@
 import type { z } from "zod";
+import type { Awaitable } from "./context.ts";
 import { definePrompt, type Prompt, type PromptHandler, type PromptOptions } from "./prompts.ts";
 import type { NoFields, Schema } from "./schema.ts";
-import { defineTool, type Tool, type ToolHandler, type ToolOptions } from "./tools.ts";
+import {
+  defineTool,
+  type Tool,
+  type ToolHandler,
+  type ToolOptions,
+  type ToolReply,
+} from "./tools.ts";
 
 /** Keys for what the SDK reads and an author does not. */
 export const TOOLS = Symbol("tools");
@@ -18,11 +25,12 @@ export class Offer {
   }
 
   /** Adds an action that the model may choose. */
-  tool<Input extends Schema = NoFields, Output extends Schema | undefined = undefined>(
-    name: string,
-    options: ToolOptions<Input, Output>,
-    handler: ToolHandler<Input, Output>,
-  ): void {
+  tool<
+    Input extends Schema = NoFields,
+    Output extends Schema | undefined = undefined,
+    // Without `const`, a handler with no parameters would have its "image" widened to string.
+    const Reply extends Awaitable<ToolReply<Output>> = never,
+  >(name: string, options: ToolOptions<Input, Output>, handler: ToolHandler<Input, Reply>): void {
     if (this[TOOLS].has(name)) throw new Error(`the tool \`${name}\` is defined twice`);
     this[TOOLS].set(name, defineTool(name, options, handler));
   }

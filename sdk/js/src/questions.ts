@@ -42,7 +42,9 @@ export const question = {
       key,
       kind: "form",
       params: { message, requestedSchema: toJsonSchema(form, "input") },
-      answerSchema: z.discriminatedUnion("action", [accepted, refusal]) as z.ZodType<never>,
+      answerSchema: z.discriminatedUnion("action", [accepted, refusal]) as z.ZodType<
+        FormAnswer<Infer<S>>
+      >,
     };
   },
 

@@ -9,7 +9,7 @@ import {
   toJson,
   toList,
 } from "./content.ts";
-import type { Awaitable, Context } from "./context.ts";
+import type { Context } from "./context.ts";
 import { Ask } from "./questions.ts";
 import { type Infer, parse, type Schema, toJsonSchema, toZod } from "./schema.ts";
 
@@ -53,10 +53,7 @@ export type ToolReply<Output = undefined> =
       ? Infer<Output> | ToolResult<Infer<Output>>
       : Content | Content[] | ToolResult<unknown> | undefined);
 
-export type ToolHandler<Input, Output> = (
-  input: Infer<Input>,
-  context: Context,
-) => Awaitable<ToolReply<NoInfer<Output>>>;
+export type ToolHandler<Input, Reply> = (input: Infer<Input>, context: Context) => Reply;
 
 export interface Tool {
   definition: ToolDefinition;
@@ -66,7 +63,7 @@ export interface Tool {
 export function defineTool<Input extends Schema, Output extends Schema | undefined>(
   name: string,
   options: ToolOptions<Input, Output>,
-  handler: ToolHandler<Input, Output>,
+  handler: ToolHandler<Input, unknown>,
 ): Tool {
   const { output, readOnly, destructive, idempotent, openWorld, needs = [] } = options;
   const input = toZod(options.input ?? {});

@@ -29,6 +29,7 @@ export async function bundle() {
   /** @type {typeof import("esbuild")} */
   const esbuild = (await importTool("esbuild/lib/main.js")).default;
   const contents = `
+    import ${JSON.stringify(source("randomness.ts"))};
     import ${JSON.stringify(source("redirects.ts"))};
     import { serve } from ${JSON.stringify(source("exports.ts"))};
     import plugin from "./${entry}";

@@ -18,6 +18,12 @@ const FAST_ENCODER = `function _utf8AllocateAndEncode(text, realloc, memory) {
   return { ptr, len: bytes.length };
 }`;
 
+// The engine collects once strings and buffers reach three times a base of 38 MiB, which is too
+// late for a reused instance with 128 MiB. It has no option for that, so this changes the one
+// `i64.const` that sets the base, to 24 MiB.
+const LATE_COLLECTION = Buffer.from("42808080938080800837", "hex");
+const EARLY_COLLECTION = Buffer.from("428080808c8080800837", "hex");
+
 /**
  * @param {string} code
  * @param {string} witPath
@@ -48,11 +54,17 @@ async function prepareBindingGenerator() {
 
   const { splicer } = await importTool(`${COMPONENTIZE}/lib/spidermonkey-embedding-splicer.js`);
   const generate = splicer.spliceBindings;
-  splicer.spliceBindings = (/** @type {unknown[]} */ ...options) => {
-    const generated = generate(...options);
-    if (!SLOW_ENCODER.test(generated.jsBindings)) {
-      throw new BuildError("componentize-js is not the pinned version");
-    }
+  splicer.spliceBindings = (/** @type {Buffer} */ engine, /** @type {unknown[]} */ ...options) => {
+    const at = engine.indexOf(LATE_COLLECTION);
+    requirePinned(at >= 0 && at === engine.lastIndexOf(LATE_COLLECTION));
+    EARLY_COLLECTION.copy(engine, at);
+    const generated = generate(engine, ...options);
+    requirePinned(SLOW_ENCODER.test(generated.jsBindings));
     return { ...generated, jsBindings: generated.jsBindings.replace(SLOW_ENCODER, FAST_ENCODER) };
   };
+}
+
+/** @param {boolean} patchFits */
+function requirePinned(patchFits) {
+  if (!patchFits) throw new BuildError("componentize-js is not the version that the SDK patches");
 }

@@ -8,9 +8,9 @@ import { z } from "zod";
 const plugin = new Plugin({ name: "tour", version: "1.0.0" });
 export default plugin;
 
-// The snapshot must not keep the generators' state.
+// What the top level uses must still be live in a call.
 Math.random();
-crypto.randomUUID();
+Date.now();
 const { env } = process;
 
 const json = (value: unknown) => JSON.stringify(value ?? null);
