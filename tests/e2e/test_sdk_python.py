@@ -21,7 +21,7 @@ LIBRARIES = ["requests", "httpx"]
 @pytest.fixture
 def serve(corral):
     def start(**table):
-        source = authoring.build(REPO / "sdk" / "python" / "tests" / "particulars")
+        source = authoring.build(REPO / "tests" / "python-particulars")
         authoring.share_compiled_code(corral)
         corral.configure({"plugins": {"particulars": {"source": source, "prefix": "", **table}}})
         return corral.serve(era=MODERN)
@@ -135,13 +135,15 @@ def test_records_in_the_store(serve):
     assert "`events`: `day`" in error(client.call("keep", events=[{"name": "a", "day": "soon"}]))
 
 
-def test_settings_folders_and_the_environment(serve, tmp_path):
-    client = serve(settings={"sizes": [2, 3]}, allow={"read": [{"path": tmp_path, "as": "/in"}]})
+def test_settings_folders_and_the_environment(serve, corral, tmp_path):
+    corral.env["COLOUR"] = "teal"
+    allow = {"read": [{"path": tmp_path, "as": "/in"}], "env": ["COLOUR"]}
+    client = serve(settings={"sizes": [2, 3]}, allow=allow)
     assert structured(client.call("surroundings")) == {
         "sizes": [2, 3],
         "label": None,
         "folders": [{"path": "/in", "is_writable": False}],
-        "environment": {},
+        "environment": {"COLOUR": "teal"},
     }
 
 
