@@ -61,7 +61,7 @@ pub enum Command {
 
 pub fn run(command: Command) -> Result<Exit> {
     let workshop = Workshop { home: Home::from_env()?, compiler: std::env::current_exe()? };
-    tokio::runtime::Builder::new_multi_thread().enable_all().build()?.block_on(async {
+    super::run_to_end(async {
         match command {
             Command::New { lang, dir } => new(&dir, lang),
             Command::Build { dir, watch: true } => author::watch(&Project::find(&dir)?, &workshop).await,

@@ -98,10 +98,18 @@ fn with_gate(
     setup::raise_descriptor_limit();
     let home = Home::from_env()?;
     let gate = Arc::new(Gate::new(setup::config(source, plugins, &home)?, &home, std::env::current_exe()?)?);
+    let exit = run_to_end(work(gate.clone(), home));
+    gate.flush();
+    exit
+}
+
+/// Runs a command's `work`, then drops whatever it left running.
+fn run_to_end(work: impl Future<Output = Result<Exit>>) -> Result<Exit> {
     let tokio = tokio::runtime::Builder::new_multi_thread().enable_all().build()?;
-    let exit = tokio.block_on(work(gate.clone(), home));
+    let exit = tokio.block_on(work);
+    // A guest still on a thread of its own unwinds when it finds its timer gone, which is no fault.
+    std::panic::set_hook(Box::new(|_| {}));
     // A thread may be stuck reading a terminal or a slow disk.
     tokio.shutdown_timeout(Duration::from_millis(100));
-    gate.flush();
     exit
 }
