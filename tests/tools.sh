@@ -14,22 +14,68 @@ install_python() {
   cp "$2" "$venv/installed"
 }
 
-# The conformance suite needs Node 22. This leaves one on PATH.
-install_node() {
-  local folder=$tools/node package=nodejs=22.22.3 version
-  version=$(node --version 2>/dev/null) || version=v0
-  version=${version#v}
-  ((${version%%.*} >= 22)) && return
-  if ! cmp -s <(echo "$package") "$folder/installed"; then
+# install_conda NAME PACKAGE=VERSION
+# Leaves its programs on PATH.
+install_conda() {
+  local folder=$tools/$1
+  if ! cmp -s <(echo "$2") "$folder/installed"; then
     if ! command -v micromamba >/dev/null; then
-      echo "The tests need Node 22 or later on PATH, or micromamba to install it with." >&2
+      echo "The tests need ${2/=/ } on PATH, or micromamba to install it with." >&2
       return 1
     fi
     rm -rf "$folder"
-    micromamba create --yes --quiet --prefix "$folder" --override-channels --channel conda-forge "$package"
-    echo "$package" >"$folder/installed"
+    micromamba create --yes --quiet --prefix "$folder" --override-channels --channel conda-forge "$2"
+    echo "$2" >"$folder/installed"
   fi
   PATH=$folder/bin:$PATH
+}
+
+# install_debian PACKAGE...
+# Unpacks just these, without root, in a folder named after the first. Leaves their programs on PATH.
+install_debian() {
+  local folder=$tools/$1 apt=$tools/$1/apt archive
+  if ! cmp -s <(echo "$@") "$folder/installed"; then
+    if ! command -v apt-get >/dev/null; then
+      echo "The tests need $1 on PATH, or apt-get to download it with." >&2
+      return 1
+    fi
+    rm -rf "$folder"
+    mkdir -p "$apt/lists/partial" "$apt/cache"
+    # The system's lists may be empty or stale, and only root can refresh them or run their hooks.
+    cat >"$apt/config" <<EOF
+Dir::State::lists "$apt/lists";
+Dir::Cache "$apt/cache";
+APT::Sandbox::User "$(id -un)";
+Acquire::Languages "none";
+Acquire::Retries "3";
+#clear APT::Update;
+EOF
+    apt-get -qq --config-file "$apt/config" update
+    (cd "$apt" && apt-get -qq --config-file "$apt/config" download "$@")
+    for archive in "$apt"/*.deb; do
+      dpkg-deb --extract "$archive" "$folder"
+    done
+    rm -rf "$apt"
+    echo "$@" >"$folder/installed"
+  fi
+  PATH=$folder/usr/bin:$folder/usr/sbin:$PATH
+}
+
+# The conformance suite needs Node 22 or later.
+install_node() {
+  local version
+  version=$(node --version 2>/dev/null) || version=v0
+  version=${version#v}
+  ((${version%%.*} >= 22)) || install_conda node nodejs=22.22.3
+}
+
+install_cosign() {
+  local version=3.0.4
+  [[ $(cosign version 2>/dev/null) == *"$version"* ]] || install_conda cosign "cosign=$version"
+}
+
+install_registry() {
+  command -v docker-registry >/dev/null || install_debian docker-registry
 }
 
 install_npm() {
