@@ -23,7 +23,8 @@ mod with_handles {
 }
 
 pub use generated::corral::plugin::definitions::{
-    Description, PermissionKind, PromptDefinition, ResourceTemplate, Setting, ToolDefinition, ToolHints,
+    Description, PermissionKind, PermissionRequest, PromptDefinition, ResourceTemplate, Setting,
+    ToolDefinition, ToolHints,
 };
 pub use generated::corral::plugin::{host, types::*};
 pub use generated::exports::corral::plugin::{completion, prompts, resources, tools};

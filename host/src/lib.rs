@@ -26,6 +26,8 @@ mod source;
 mod stamp;
 mod state;
 mod text;
+mod tls;
+mod user_file;
 
 pub use contract::InputKind;
 pub use error::{Error, ErrorKind};

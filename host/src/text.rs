@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-/// Escapes whatever could drive a terminal or reorder its text, keeping line breaks and tabs.
+/// Escapes whatever could drive a terminal, reorder its text or hide some, keeping line breaks and tabs.
 pub fn printable(text: &str) -> Cow<'_, str> {
     escape(text, |c, rest| matches!(c, '\n' | '\t') || (c == '\r' && rest.starts_with("\r\n")))
 }
@@ -17,12 +17,14 @@ pub fn printable_json(json: String) -> String {
     if !json.contains(is_unsafe) {
         return json;
     }
-    let escaped = |c: char| if is_unsafe(c) { format!("\\u{:04x}", u32::from(c)) } else { c.into() };
+    let escape = |c: char| c.encode_utf16(&mut [0; 2]).iter().map(|unit| format!("\\u{unit:04x}")).collect();
+    let escaped = |c: char| if is_unsafe(c) { escape(c) } else { String::from(c) };
     json.chars().map(escaped).collect()
 }
 
 fn is_unsafe(c: char) -> bool {
-    c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+    c.is_control()
+        || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{e0000}'..='\u{e007f}')
 }
 
 fn escape(text: &str, keep: impl Fn(char, &str) -> bool) -> Cow<'_, str> {

@@ -29,7 +29,6 @@ OTHER_SERVER = {
 
 each_client = pytest.mark.parametrize("client", FILES)
 each_format = pytest.mark.parametrize("client", OTHER_SERVER)
-not_as_root = pytest.mark.skipif(os.geteuid() == 0, reason="root can write anywhere")
 with_xdg = pytest.mark.skipif(sys.platform == "darwin", reason="macOS has no XDG folders")
 
 
@@ -402,12 +401,10 @@ def test_a_config_that_is_not_utf8_is_left_alone(corral, home, existing):
     assert files_under(home) == {path: "{}".encode("utf-16")}
 
 
-@not_as_root
-def test_a_folder_that_cannot_be_written_is_left_alone(corral, home, existing):
+def test_a_full_disk_leaves_the_file_alone(corral, home, existing):
     path = existing("cursor", "{}")
-    path.parent.chmod(0o500)
+    corral.start_after("trap '' XFSZ; ulimit -f 0")
     run = corral.run("connect", "cursor", code=2)
-    path.parent.chmod(0o700)
 
     assert str(path) in run.stderr
     assert files_under(home) == {path: b"{}"}

@@ -20,6 +20,9 @@ use std::path::PathBuf;
 
 use crate::home::Home;
 
+/// The folder in the cache that holds toolchains.
+pub const TOOLS: &str = "tools";
+
 /// Where Corral's files are, and the binary that compiles components.
 pub struct Workshop {
     pub home: Home,

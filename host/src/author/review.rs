@@ -24,7 +24,8 @@ pub struct Review {
 
 /// Fails if the component does not load at all.
 pub async fn review(source: Source, name: &str, workshop: &Workshop) -> Result<Review> {
-    let inspected = catalog::inspect(source, name, &workshop.home, workshop.compiler.clone()).await?;
+    let inspected =
+        catalog::inspect(source, name, Default::default(), &workshop.home, workshop.compiler.clone()).await?;
     let description = &inspected.description;
     let mut advice = Vec::new();
     description.tools.iter().for_each(|tool| on_tool(tool, &mut advice));

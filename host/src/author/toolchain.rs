@@ -124,7 +124,7 @@ fn cached(
     pins: &[u8],
     install: impl FnOnce(&Path) -> Result<()>,
 ) -> Result<PathBuf> {
-    let (all, language) = (cache.join("tools"), project.language.id());
+    let (all, language) = (cache.join(super::TOOLS), project.language.id());
     let tools = all.join(format!("{language}-{}", &source::digest(pins)[..16]));
     home::create_private_dir(&all)?;
     let lock = File::create(tools.with_extension("lock"))?;

@@ -13,7 +13,7 @@ use super::scope::Access;
 use super::secrets::Secrets;
 use super::store::Store;
 use crate::config::{HostGrant, Limits, PluginConfig, Scheme};
-use crate::contract::PermissionKind;
+use crate::contract::{PermissionKind, ToolHints};
 use crate::state::{Installation, State};
 
 /// Files and connections that one plugin may hold open, over all its calls.
@@ -36,6 +36,17 @@ pub struct Effects {
 }
 
 impl Effects {
+    /// Of a call with this access, in a plugin that `has` some kinds of grant.
+    pub fn of(access: Access, has: impl Fn(PermissionKind) -> bool) -> Self {
+        let network =
+            access.network && (has(PermissionKind::Net) || (access.change && has(PermissionKind::Tcp)));
+        Self {
+            network,
+            changes: access.change && (network || has(PermissionKind::Write) || has(PermissionKind::Store)),
+            leaks: network && (has(PermissionKind::Read) || has(PermissionKind::Store)),
+        }
+    }
+
     pub fn is_read_only(self) -> bool {
         !self.changes && !self.leaks
     }
@@ -46,6 +57,12 @@ impl Effects {
             changes: self.changes || other.changes,
             leaks: self.leaks || other.leaks,
         }
+    }
+}
+
+impl From<&ToolHints> for Access {
+    fn from(hints: &ToolHints) -> Self {
+        Self { change: hints.read_only != Some(true), network: hints.open_world != Some(false) }
     }
 }
 
@@ -127,14 +144,7 @@ impl Grants {
 
     /// What a call with this access can really do, whatever its tool claims.
     pub fn effects(&self, access: Access) -> Effects {
-        let has = |kind| self.has(kind);
-        let network =
-            access.network && (has(PermissionKind::Net) || (access.change && has(PermissionKind::Tcp)));
-        Effects {
-            network,
-            changes: access.change && (network || has(PermissionKind::Write) || has(PermissionKind::Store)),
-            leaks: network && (has(PermissionKind::Read) || has(PermissionKind::Store)),
-        }
+        Effects::of(access, |kind| self.has(kind))
     }
 
     /// Whether its calls can wait on a disk.

@@ -22,6 +22,7 @@ pub use grants::{Effects, Grants, Shared};
 pub use network::Network;
 pub use notices::{Announcer, Change, Listener, Notice};
 pub use scope::{Access, Activity, Denial, Scope};
+pub use secrets::Secrets;
 
 /// With the size of a header block, this bounds the host memory behind one instance's handles.
 pub const MOST_HANDLES: usize = 1024;

@@ -130,8 +130,7 @@ fn tool(exposed: String, index: usize, tool: contract::ToolDefinition, grants: &
         input_schema(&tool.input_schema).map_err(|why| format!("its input schema is unusable: {why}"))?;
     let output = tool.output_schema.as_deref().map(Schema::parse).transpose();
     let output = output.map_err(|why| format!("its output schema is unusable: {why}"))?;
-    let access =
-        Access { change: tool.hints.read_only != Some(true), network: tool.hints.open_world != Some(false) };
+    let access = Access::from(&tool.hints);
     let mut definition =
         mcp::Tool::new_with_raw(exposed, tool.description.map(Into::into), input.json.clone());
     definition.title = tool.title;

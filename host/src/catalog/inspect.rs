@@ -1,11 +1,13 @@
 //! Looking at a component without installing it.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::Result;
 
 use super::definitions::{self, Definitions};
+use super::entry::Loaded;
 use super::plugin::missing_export;
 use super::uris::Prefixes;
 use super::{Catalog, settings};
@@ -14,10 +16,14 @@ use crate::config::{Config, Limits, PluginConfig};
 use crate::contract::Description;
 use crate::home::Home;
 use crate::runtime::Program;
-use crate::source::Source;
+use crate::source::{self, Source};
 use crate::state::State;
 
 pub struct Inspection {
+    /// The SHA-256 of its component.
+    pub digest: String,
+    pub imports: Vec<String>,
+    pub exports: Vec<String>,
     pub description: Description,
     /// What would keep it, or a part of it, from being served under the prefix `name`.
     pub problems: Vec<String>,
@@ -29,14 +35,38 @@ impl Announcer for Nobody {
     fn announce(&self, _: &str, _: &str, _: &Change) {}
 }
 
-/// Runs nothing but `describe`.
-pub async fn inspect(source: Source, name: &str, home: &Home, compiler: PathBuf) -> Result<Inspection> {
-    let empty =
-        Catalog::new(Config::default(), home, compiler, Arc::new(State::new(&home.state)), Arc::new(Nobody))?;
-    let config = PluginConfig::new(name, source, Limits::default());
+fn unserved(config: Config, home: &Home, compiler: PathBuf) -> Result<Catalog> {
+    Catalog::new(config, home, compiler, Arc::new(State::new(&home.state)), Arc::new(Nobody))
+}
+
+/// Loads each plugin of a config as a server would, and gives the outcomes by name.
+pub async fn try_all(config: Config, home: &Home, compiler: PathBuf) -> Result<BTreeMap<String, Loaded>> {
+    let catalog = unserved(config, home, compiler)?;
+    let load =
+        catalog.entries.iter().map(async |entry| (entry.config.name.clone(), entry.plugin().await.clone()));
+    Ok(futures_util::future::join_all(load).await.into_iter().collect())
+}
+
+/// The digests of the components that a config can run without the network.
+pub fn digests(config: &Config) -> impl Iterator<Item = String> {
+    let pinned = config.lock.plugins.values().map(|pin| pin.sha256().to_owned());
+    pinned.chain(config.plugins.iter().filter_map(|plugin| Some(source::digest(&plugin.source.read().ok()?))))
+}
+
+/// Compiles a component that is not remote, and runs nothing but `describe`.
+pub async fn inspect(
+    source: Source,
+    name: &str,
+    limits: Limits,
+    home: &Home,
+    compiler: PathBuf,
+) -> Result<Inspection> {
+    let empty = unserved(Config::default(), home, compiler)?;
+    let config = PluginConfig::new(name, source, limits);
     let no_grants = || Grants::none(&config, &empty.shared);
-    let summary =
-        Program::open(empty.runtime.clone(), &config.source, config.limits).await?.summary(no_grants).await?;
+    let program = Program::open(empty.runtime.clone(), &config.source, config.limits).await?;
+    let [imports, exports] = program.imports_and_exports().await?;
+    let summary = program.summary(no_grants).await?;
     let mut problems: Vec<_> = missing_export(&summary).into_iter().chain(summary.left_out).collect();
     let description = summary.description;
     let mut tools = description.tools.clone();
@@ -57,5 +87,5 @@ pub async fn inspect(source: Source, name: &str, home: &Home, compiler: PathBuf)
         ),
         Err(why) => problems.push(why),
     }
-    Ok(Inspection { description, problems })
+    Ok(Inspection { digest: program.digest.clone(), imports, exports, description, problems })
 }

@@ -4,10 +4,11 @@ pub mod content;
 mod definitions;
 mod entry;
 mod inspect;
+mod pinning;
 mod plugin;
 mod routing;
 mod schema;
-mod settings;
+pub mod settings;
 mod template;
 pub mod uris;
 mod watchdog;
@@ -19,17 +20,19 @@ use std::sync::Arc;
 use anyhow::Result;
 
 pub use definitions::{Prompt, Tool};
-pub use inspect::inspect;
+pub use inspect::{Inspection, digests, inspect, try_all};
 pub use plugin::{Plugin, Viewer};
 pub use routing::Owners;
 pub use schema::{Mismatch, Schema};
 
 use crate::capabilities::{Announcer, Network, OwnFiles, Shared};
-use crate::config::Config;
+use crate::config::{Config, Lock};
 use crate::home::Home;
 use crate::runtime::Runtime;
+use crate::source::Fetcher;
 use crate::stamp::Stamp;
 use crate::state::State;
+use crate::tls::Trust;
 use entry::Entry;
 use plugin::Surroundings;
 
@@ -38,6 +41,7 @@ pub struct Catalog {
     pub config: Config,
     runtime: Arc<Runtime>,
     shared: Arc<Shared>,
+    fetcher: Arc<Fetcher>,
     /// Where two plugins offer one name, the first here has it: the longer prefix, then the config's order.
     entries: Vec<Entry>,
 }
@@ -60,8 +64,11 @@ impl Catalog {
         // These show the memory, environment and open files of this process.
         #[cfg(unix)]
         ["/proc", "/sys", "/dev/fd"].into_iter().for_each(|folder| own_files.hide(folder.as_ref()));
-        let network = Arc::new(Network::new(&config.ca_files, config.canned.clone())?);
-        Ok(Self::build(config, runtime, Arc::new(Shared { network, own_files, state, announcer }), &[]).0)
+        let trust = Trust::new(&config.ca_files)?;
+        let network = Arc::new(Network::new(trust.clone(), config.canned.clone()));
+        let (shared, fetcher) =
+            (Shared { network, own_files, state, announcer }, Fetcher::new(&home.cache, trust));
+        Ok(Self::build(config, runtime, shared.into(), fetcher.into(), &[]).0)
     }
 
     /// The catalog of a new config, and whether clients would see a difference. Plugins that have not
@@ -71,16 +78,28 @@ impl Catalog {
             tracing::warn!("the change to `{key}` takes effect when Corral restarts");
         }
         let other_tools = config.resources_as_tools != self.config.resources_as_tools;
-        let (catalog, other_plugins) =
-            Self::build(config, self.runtime.clone(), self.shared.clone(), &self.entries);
+        let (catalog, other_plugins) = Self::build(
+            config,
+            self.runtime.clone(),
+            self.shared.clone(),
+            self.fetcher.clone(),
+            &self.entries,
+        );
         (catalog, other_tools || other_plugins)
     }
 
-    fn build(config: Config, runtime: Arc<Runtime>, shared: Arc<Shared>, old: &[Entry]) -> (Self, bool) {
+    fn build(
+        config: Config,
+        runtime: Arc<Runtime>,
+        shared: Arc<Shared>,
+        fetcher: Arc<Fetcher>,
+        old: &[Entry],
+    ) -> (Self, bool) {
         keep_out_of_reach(&shared.own_files, &config);
         let around = Arc::new(Surroundings {
             runtime: runtime.clone(),
             shared: shared.clone(),
+            fetcher: fetcher.clone(),
             config_file: config.file.as_ref().map(|file| file.display().to_string()).unwrap_or_default(),
             names: config.plugins.iter().map(|plugin| plugin.name.clone()).collect(),
         });
@@ -98,7 +117,7 @@ impl Catalog {
             });
         }
         entries.sort_by_key(|entry| std::cmp::Reverse(entry.config.prefix.len()));
-        (Self { config, runtime, shared, entries }, differs)
+        (Self { config, runtime, shared, fetcher, entries }, differs)
     }
 
     pub fn has_changed_files(&self) -> bool {
@@ -133,9 +152,9 @@ impl Catalog {
 fn keep_out_of_reach(own_files: &OwnFiles, config: &Config) {
     for file in config.file.iter().chain(&config.other_configs) {
         own_files.hide(file);
-        own_files.hide(&file.with_file_name("corral.lock"));
+        own_files.hide(&Lock::beside(file));
     }
-    config.ca_files.iter().for_each(|file| own_files.protect(file));
+    config.ca_files.iter().chain(&config.trusted_root).for_each(|file| own_files.protect(file));
     for plugin in &config.plugins {
         plugin.source.path().inspect(|file| own_files.protect(file));
         plugin.secret_files().for_each(|file| own_files.hide(file));

@@ -6,13 +6,14 @@ use anyhow::{Result, anyhow, bail, ensure};
 use parking_lot::Mutex;
 
 use super::definitions::{self, Definitions, Template, warn};
-use super::settings;
 use super::uris::Prefixes;
+use super::{pinning, settings};
 use crate::capabilities::{Access, Grants, Shared};
 use crate::config::PluginConfig;
-use crate::contract::{Context, Description};
+use crate::contract::{Context, Description, PermissionRequest};
 use crate::runtime::exports::{self, Export};
 use crate::runtime::{Call, Function, Program, Runner, Runtime, Summary};
+use crate::source::Fetcher;
 use crate::state::Installation;
 use crate::text;
 
@@ -20,6 +21,7 @@ use crate::text;
 pub(super) struct Surroundings {
     pub runtime: Arc<Runtime>,
     pub shared: Arc<Shared>,
+    pub fetcher: Arc<Fetcher>,
     /// Empty without a config.
     pub config_file: String,
     /// The names of all the configured plugins.
@@ -39,6 +41,8 @@ pub struct Plugin {
     pub templates: Vec<Template>,
     /// For a plain component, the function behind each tool.
     pub functions: Vec<Function>,
+    /// What it asks for.
+    pub permissions: Vec<PermissionRequest>,
     interfaces: Vec<String>,
     described: Arc<Definitions>,
     /// A dynamic plugin's last lists, as JSON and as checked. They are checked again only when they differ.
@@ -54,19 +58,20 @@ impl Plugin {
     ) -> Result<Self> {
         let program = match program {
             Some(program) => program,
-            None => Program::open(around.runtime.clone(), &config.source, config.limits).await?,
+            None => pinning::open(&config, around).await?,
         };
         let summary = program.summary(|| Grants::none(&config, &around.shared)).await?;
         if let Some(why) = missing_export(&summary) {
             bail!(why);
         }
         let description = summary.description;
+        pinning::check(&config, &program, &description)?;
         summary.left_out.iter().for_each(|why| warn(&config, why));
         check_tool_tables(&config, &description)?;
         let installation = Installation {
             name: config.name.clone(),
             own_name: description.name,
-            source: config.source.to_string(),
+            source: config.lineage(),
             digest: program.digest.clone(),
             config: around.config_file.clone(),
             names_in_config: around.names.clone(),
@@ -91,6 +96,7 @@ impl Plugin {
             listed: Mutex::default(),
             runner: Runner::new(program, grants, config.instance),
             functions: summary.functions,
+            permissions: description.permissions,
             interfaces: summary.interfaces,
             config,
             prefixes,
@@ -100,6 +106,11 @@ impl Plugin {
 
     pub fn name(&self) -> &str {
         &self.config.name
+    }
+
+    /// What is wrong with the parts of it that are left out.
+    pub fn problems(&self) -> &[String] {
+        &self.described.problems
     }
 
     pub fn exports<Params, Output>(&self, export: &Export<Params, Output>) -> bool {

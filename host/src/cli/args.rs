@@ -6,7 +6,6 @@ use std::path::PathBuf;
 use clap::{Args, Parser, Subcommand};
 
 use crate::config::HostPattern;
-use crate::runtime::COMPILE_COMMAND;
 
 const EXIT_CODES: &str = "\
 Exit codes: 0 success; 1 the plugin failed; 2 a mistake in the command, config or arguments;
@@ -53,17 +52,23 @@ pub enum Command {
         #[command(flatten)]
         query: Query,
     },
+    #[command(flatten)]
+    Install(super::install::Command),
+    /// Add Corral to an MCP client's config
+    Connect(super::connect::Options),
     /// Show the audit log
     Audit(super::audit::Options),
     #[command(flatten)]
     Author(super::author::Command),
-    #[command(name = COMPILE_COMMAND, hide = true)]
-    Compile { engine: String, output: PathBuf, seconds: u64, memory: u64 },
+    /// Print a shell's completions
+    Completions { shell: clap_complete::Shell },
+    /// Print the JSON Schema of the config
+    Schema,
 }
 
 #[derive(Args)]
 pub struct Serve {
-    /// One plugin to serve without a config: a bundled name or a .wasm file
+    /// One plugin to serve without a config: a bundled name, a .wasm file, a URL or an oci:// reference
     pub source: Option<String>,
     #[command(flatten)]
     pub plugins: Plugins,
@@ -85,7 +90,7 @@ fn parse_address(typed: &str) -> Result<SocketAddr, &'static str> {
 /// The options of a command that makes one request.
 #[derive(Args)]
 pub struct Query {
-    /// One plugin to use without a config: a bundled name or a .wasm file
+    /// One plugin to use without a config: a bundled name, a .wasm file, a URL or an oci:// reference
     #[arg(long)]
     pub source: Option<String>,
     #[command(flatten)]
@@ -98,9 +103,8 @@ pub struct Query {
 /// Which plugins run, and what a SOURCE is granted.
 #[derive(Args, Clone)]
 pub struct Plugins {
-    /// The config [default: $CORRAL_CONFIG, else corral.toml in your config folder]
-    #[arg(long, value_name = "FILE")]
-    pub config: Option<PathBuf>,
+    #[command(flatten)]
+    pub config: ConfigFile,
     /// Let SOURCE read a folder
     #[arg(long, value_name = "DIR", requires = "source")]
     pub read: Vec<String>,
@@ -113,4 +117,27 @@ pub struct Plugins {
     /// Give SOURCE a durable store
     #[arg(long, requires = "source")]
     pub store: bool,
+}
+
+#[derive(Args, Clone)]
+pub struct ConfigFile {
+    /// The config [default: $CORRAL_CONFIG, else corral.toml in your config folder]
+    #[arg(long, value_name = "FILE", global = true, help_heading = None)]
+    pub config: Option<PathBuf>,
+}
+
+impl ConfigFile {
+    /// None leaves it to the default.
+    pub fn named(&self) -> Option<PathBuf> {
+        self.config.clone().or_else(super::setup::config_from_env)
+    }
+}
+
+/// The arguments of the child that compiles. They are no subcommand, so that no shell completes them.
+#[derive(Parser)]
+pub struct Compile {
+    pub engine: String,
+    pub output: PathBuf,
+    pub seconds: u64,
+    pub memory: u64,
 }

@@ -9,10 +9,13 @@ use serde_json::{Value, json};
 use crate::contract::InputKind;
 use crate::text;
 
+pub fn is_attended() -> bool {
+    io::stdin().is_terminal() && io::stderr().is_terminal()
+}
+
 /// What can be answered here: nothing, unless someone is there to type.
 pub fn abilities() -> Vec<InputKind> {
-    let is_attended = io::stdin().is_terminal() && io::stderr().is_terminal();
-    if is_attended { vec![InputKind::Form, InputKind::Url] } else { Vec::new() }
+    if is_attended() { vec![InputKind::Form, InputKind::Url] } else { Vec::new() }
 }
 
 pub fn answer(questions: InputRequests) -> Result<InputResponses> {
@@ -79,5 +82,9 @@ fn parse(typed: &str, field: &Value) -> Option<Value> {
 
 fn read_line(prompt: &str) -> io::Result<Option<String>> {
     eprint!("{}: ", text::one_line(prompt));
+    next_line()
+}
+
+pub fn next_line() -> io::Result<Option<String>> {
     io::stdin().lines().next().map(|line| Ok(line?.trim().to_owned())).transpose()
 }

@@ -119,14 +119,22 @@ fn render_case(Report { name, faults, printed, fuel, memory }: &Report) -> Strin
     shown
 }
 
-async fn check(typed: &str, strict: bool, json: bool, workshop: &Workshop) -> Result<Exit> {
-    let (source, name) = if Path::new(typed).is_dir() {
+/// The component that `typed` names, which may be a plugin's folder, and its name.
+pub fn source_or_project(typed: &str) -> Result<(Source, String)> {
+    if Path::new(typed).is_dir() {
         let project = Project::find(Path::new(typed))?;
-        (built(&project)?, project.name)
-    } else {
-        let plugin = PluginConfig::from_source(typed, &std::env::current_dir()?, Limits::default())?;
-        (plugin.source, plugin.name)
-    };
+        return Ok((built(&project)?, project.name));
+    }
+    let plugin = PluginConfig::from_source(typed, &std::env::current_dir()?, Limits::default())?;
+    ensure!(
+        !plugin.source.is_remote(),
+        "name a plugin on this machine; to look at {typed}, use `corral inspect`"
+    );
+    Ok((plugin.source, plugin.name))
+}
+
+async fn check(typed: &str, strict: bool, json: bool, workshop: &Workshop) -> Result<Exit> {
+    let (source, name) = source_or_project(typed)?;
     let review = author::review(source, &name, workshop).await?;
     let Review { errors, advice } = &review;
     let shown = if json {

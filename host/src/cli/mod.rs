@@ -4,6 +4,8 @@ mod args;
 mod ask;
 mod audit;
 mod author;
+mod connect;
+mod install;
 mod query;
 mod render;
 mod serve;
@@ -14,16 +16,16 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::Result;
-use clap::Parser;
+use clap::{CommandFactory, Parser};
 
 use crate::error::{Error, ErrorKind};
 use crate::gate::Gate;
 use crate::home::Home;
 use crate::runtime;
-use args::{Cli, Command, Plugins};
+use args::{Cli, Command, Compile, Plugins};
 use query::Query;
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Exit {
     Success = 0,
     Failed = 1,
@@ -44,11 +46,18 @@ impl From<ErrorKind> for Exit {
 
 /// Runs the command line of this process.
 pub fn main() -> ExitCode {
-    let exit = run(Cli::parse().command).unwrap_or_else(|error| {
-        eprint!("{}", render::paragraph(&format!("error: {error:#}")));
-        error.downcast_ref::<Error>().map_or(Exit::Mistake, |error| error.kind.into())
-    });
-    ExitCode::from(exit as u8)
+    let exit = if std::env::args_os().nth(1).is_some_and(|first| first == runtime::COMPILE_COMMAND) {
+        let Compile { engine, output, seconds, memory } = Compile::parse_from(std::env::args_os().skip(1));
+        runtime::compile_in_this_process(&engine, &output, seconds, memory).map(|()| Exit::Success)
+    } else {
+        run(Cli::parse().command)
+    };
+    ExitCode::from(exit.unwrap_or_else(report) as u8)
+}
+
+fn report(error: anyhow::Error) -> Exit {
+    eprint!("{}", render::paragraph(&format!("error: {error:#}")));
+    error.downcast_ref::<Error>().map_or(Exit::Mistake, |error| error.kind.into())
 }
 
 fn run(command: Command) -> Result<Exit> {
@@ -71,8 +80,15 @@ fn run(command: Command) -> Result<Exit> {
         }
         Command::Author(command) => author::run(command),
         Command::Audit(options) => audit::run(&options, &Home::from_env()?).map(|()| Exit::Success),
-        Command::Compile { engine, output, seconds, memory } => {
-            runtime::compile_in_this_process(&engine, &output, seconds, memory).map(|()| Exit::Success)
+        Command::Install(command) => install::run(command),
+        Command::Connect(options) => connect::run(&options).map(|()| Exit::Success),
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "corral", &mut script);
+            query::write(&script).map(|_| Exit::Success)
+        }
+        Command::Schema => {
+            query::write(format!("{:#}\n", crate::config::schema()).as_bytes()).map(|_| Exit::Success)
         }
     }
 }

@@ -66,7 +66,7 @@ pub fn listing(listing: &Listing) -> String {
     shown
 }
 
-fn signature<'a>(name: &str, arguments: impl Iterator<Item = (&'a str, bool)>) -> String {
+pub fn signature<'a>(name: &str, arguments: impl Iterator<Item = (&'a str, bool)>) -> String {
     let mut arguments: Vec<_> = arguments.collect();
     arguments.sort_by_key(|(_, required)| !required);
     let arguments =

@@ -19,21 +19,21 @@ use crate::{source, text};
 pub fn config(source: Option<&str>, options: &Plugins, home: &Home) -> Result<Config> {
     let here = || std::env::current_dir().context("cannot find the current folder");
     let Some(source) = source else {
-        let named = options.config.clone().or_else(config_from_env);
+        let named = options.config.named();
         let file = named.clone().unwrap_or_else(|| home.default_config());
         if named.is_some() || file.symlink_metadata().is_ok() {
             return Config::load(&file);
         }
         tracing::info!(
-            "no config, so only the bundled `time` plugin runs. To add plugins, name one ({} or a .wasm \
-             file), as in `corral serve files --read .`, or list them in {}",
+            "no config, so only the bundled `time` plugin runs. To add plugins ({}, a .wasm file or a URL), use \
+             `corral add`, name one as in `corral serve files --read .`, or list them in {}",
             text::listed(source::bundled_names()),
             file.display(),
         );
         // With its file named, a server notices when one is written.
         return Ok(Config { file: Some(file), ..config(Some("time"), options, home)? });
     };
-    let mut config = options.config.as_deref().map(Config::load).transpose()?.unwrap_or_default();
+    let mut config = options.config.config.as_deref().map(Config::load).transpose()?.unwrap_or_default();
     let mut plugin = PluginConfig::from_source(source, &here()?, config.limits)?;
     // Nothing else was asked for, so these mistakes end the command instead of leaving a plugin out.
     if let Some(path) = plugin.source.path().filter(|path| !path.is_file()) {
@@ -53,7 +53,7 @@ pub fn config(source: Option<&str>, options: &Plugins, home: &Home) -> Result<Co
     Ok(config)
 }
 
-fn config_from_env() -> Option<PathBuf> {
+pub fn config_from_env() -> Option<PathBuf> {
     std::env::var_os("CORRAL_CONFIG").filter(|file| !file.is_empty()).map(PathBuf::from)
 }
 

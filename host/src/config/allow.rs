@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::destination::HostPattern;
@@ -72,7 +73,7 @@ impl Folder {
 }
 
 /// Granted destinations.
-#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct HostGrant {
     /// Which.
@@ -91,31 +92,43 @@ impl From<HostPattern> for HostGrant {
     }
 }
 
-#[derive(Default, Deserialize)]
+#[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct AllowTable {
+    /// Folders that it may read.
     read: Vec<ShortOrLong<String, FolderTable>>,
+    /// Folders that it may read and change.
     write: Vec<ShortOrLong<String, FolderTable>>,
+    /// Patterns of files to hide, beside credentials.
     hide: Vec<FilePattern>,
+    /// Patterns of hidden files to show.
     unhide: Vec<FilePattern>,
+    /// Patterns of protected files to make writable.
     unprotect: Vec<FilePattern>,
+    /// Hosts that it may send HTTP requests to, such as "*.example.org".
     net: Vec<ShortOrLong<HostPattern, HostGrant>>,
+    /// Where it may open raw TCP connections, as "host:port".
     tcp: Vec<ShortOrLong<TcpPattern, TcpTable>>,
+    /// Variables of the environment that it sees.
     env: Vec<String>,
+    /// Gives it a durable store.
     store: bool,
+    /// Lets it ask the client's model.
     sampling: bool,
+    /// Lets it ask for the client's folders.
     roots: bool,
+    /// Lets its tools and prompts change after load.
     dynamic: bool,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct FolderTable {
     path: String,
     r#as: Option<String>,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct TcpTable {
     host: TcpPattern,
@@ -123,8 +136,9 @@ struct TcpTable {
     private: bool,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(try_from = "String")]
+#[schemars(with = "String")]
 struct TcpPattern(HostPattern);
 
 impl TryFrom<String> for TcpPattern {
@@ -135,8 +149,9 @@ impl TryFrom<String> for TcpPattern {
     }
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(try_from = "String")]
+#[schemars(with = "String")]
 struct FilePattern(String);
 
 impl TryFrom<String> for FilePattern {
@@ -171,12 +186,7 @@ impl AllowTable {
             ShortOrLong::Short(pattern) => pattern.0.into(),
             ShortOrLong::Long(table) => HostGrant { private: table.private, ..table.host.0.into() },
         });
-        for name in &self.env {
-            ensure!(
-                !name.is_empty() && !name.contains(['=', '*', '\0']),
-                "{name:?} under `env` is not the name of a variable; write one such as \"TZ\"",
-            );
-        }
+        self.env.iter().try_for_each(|name| ensure_variable(name))?;
         let patterns = |list: Vec<FilePattern>| list.into_iter().map(|pattern| pattern.0).collect();
         Ok(Allow {
             folders: reads.chain(writes).collect::<Result<_>>()?,
@@ -191,6 +201,14 @@ impl AllowTable {
             unprotect: patterns(self.unprotect),
         })
     }
+}
+
+pub(super) fn ensure_variable(name: &str) -> Result<()> {
+    ensure!(
+        !name.is_empty() && !name.contains(['=', '*', '\0']),
+        "{name:?} under `env` is not the name of a variable; write one such as \"TZ\"",
+    );
+    Ok(())
 }
 
 fn folder(entry: ShortOrLong<String, FolderTable>, base: &Path, writable: bool) -> Result<Folder> {

@@ -3,18 +3,20 @@
 use std::num::NonZeroU16;
 use std::time::Duration;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer};
 
 use super::limits::{Size, Timeout};
 
 /// How the audit log is kept.
-#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct AuditConfig {
     /// Whether it is kept at all.
     pub enabled: bool,
     /// The size, in bytes, past which a new file is begun.
     #[serde(deserialize_with = "bytes")]
+    #[schemars(with = "Size", extend("default" = "64MiB"))]
     pub rotate_at: u64,
     /// How many full files are kept.
     pub keep: NonZeroU16,
@@ -27,7 +29,7 @@ impl Default for AuditConfig {
 }
 
 /// What the HTTP server takes on.
-#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct HttpConfig {
     /// Open connections.
@@ -38,6 +40,7 @@ pub struct HttpConfig {
     pub calls: NonZeroU16,
     /// How long a client may take to send a request, or go without reading a reply.
     #[serde(deserialize_with = "time")]
+    #[schemars(with = "Timeout", extend("default" = "30s"))]
     pub client_timeout: Duration,
 }
 

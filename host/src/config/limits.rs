@@ -4,6 +4,7 @@ use std::num::NonZeroU64;
 use std::time::Duration;
 
 use bytesize::ByteSize;
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::rate::{Rate, RateOrNone};
@@ -74,7 +75,7 @@ impl Default for Limits {
     }
 }
 
-#[derive(Default, Deserialize)]
+#[derive(Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct LimitsTable {
     fuel: Option<NonZeroU64>,
@@ -94,7 +95,7 @@ pub struct LimitsTable {
 }
 
 /// The `limits` of one tool.
-#[derive(Default, Deserialize)]
+#[derive(Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct RatesTable {
     rate: Option<RateOrNone>,
@@ -131,8 +132,10 @@ impl LimitsTable {
     }
 }
 
-#[derive(Clone, Copy, Deserialize)]
+/// A size, such as "256MiB".
+#[derive(Clone, Copy, Deserialize, JsonSchema)]
 #[serde(try_from = "String")]
+#[schemars(with = "String")]
 pub struct Size(pub u64);
 
 impl TryFrom<String> for Size {
@@ -146,8 +149,10 @@ impl TryFrom<String> for Size {
     }
 }
 
-#[derive(Clone, Copy, Deserialize)]
+/// A time, such as "30s".
+#[derive(Clone, Copy, Deserialize, JsonSchema)]
 #[serde(try_from = "String")]
+#[schemars(with = "String")]
 pub struct Timeout(pub Duration);
 
 impl TryFrom<String> for Timeout {
@@ -161,7 +166,7 @@ impl TryFrom<String> for Timeout {
     }
 }
 
-#[derive(Clone, Copy, Deserialize)]
+#[derive(Clone, Copy, Deserialize, JsonSchema)]
 #[serde(try_from = "u32")]
 struct Concurrency(u32);
 

@@ -2,11 +2,16 @@
 
 mod allow;
 mod canned;
+mod comments;
 mod destination;
+mod editor;
+mod grant;
 mod host;
 mod limits;
+mod lock;
 mod paths;
 mod plugin;
+mod profile;
 mod rate;
 mod secret;
 mod syntax;
@@ -15,6 +20,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 pub use allow::{Allow, Folder, HostGrant};
@@ -27,13 +33,19 @@ pub use plugin::{Approve, Instancing, PluginConfig, ToolConfig};
 pub use rate::Rate;
 pub use secret::{Secret, SecretOrigin, SecretUse};
 
+use crate::source::Source;
 use crate::stamp::Stamp;
+use crate::user_file::UserFile;
 pub(crate) use canned::CannedReply;
+pub(crate) use editor::Editor;
+pub(crate) use grant::Grant;
 pub(crate) use limits::LimitsTable;
 use limits::Size;
+pub(crate) use lock::{Lock, Pin, Pinning};
 pub(crate) use paths::resolve as resolve_path;
 pub(crate) use plugin::Name;
 use plugin::PluginTable;
+pub(crate) use profile::{Difference, Profile};
 pub(crate) use syntax::{parse_toml, to_json};
 
 const FORMAT_VERSION: u32 = 1;
@@ -59,23 +71,52 @@ pub struct Config {
     pub audit: AuditConfig,
     /// What the HTTP server takes on.
     pub http: HttpConfig,
-    /// Of `file`, from before it was read.
-    pub(crate) stamp: Option<Stamp>,
+    /// Whether only bundled plugins and those with a pinned signer run.
+    pub requires_signatures: bool,
+    /// The trusted root of a private Sigstore.
+    pub trusted_root: Option<PathBuf>,
+    pub(crate) lock: Lock,
+    /// Of `file` and of its lock, from before they were read.
+    pub(crate) stamps: [Option<Stamp>; 2],
     /// When set, these answer all HTTP requests, and none is sent.
     pub(crate) canned: Option<Vec<CannedReply>>,
 }
 
-#[derive(Default, Deserialize)]
+/// Which plugins Corral runs, and what each may use.
+#[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
+#[schemars(title = "corral.toml")]
 struct File {
+    /// The format of this file, which is 1.
     version: Option<u32>,
+    /// Guest memory of all plugins together.
     memory_budget: Option<Size>,
+    /// PEM files of authorities to trust beside the system's.
     ca_files: Vec<String>,
+    /// Offers resources through two tools as well.
     resources_as_tools: bool,
     audit: AuditConfig,
     http: HttpConfig,
+    signatures: SignaturesTable,
+    /// The limits of every plugin that does not set its own.
     limits: LimitsTable,
+    /// The plugins, by your names for them.
     plugins: BTreeMap<Name, PluginTable>,
+}
+
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+struct SignaturesTable {
+    /// Runs only bundled plugins and those with a pinned signer.
+    required: bool,
+    /// The trusted_root.json of a private Sigstore.
+    trusted_root: Option<String>,
+}
+
+/// The JSON Schema of a config file.
+pub fn schema() -> serde_json::Value {
+    // Editors of TOML know this draft best.
+    schemars::generate::SchemaSettings::draft07().into_generator().into_root_schema_for::<File>().into()
 }
 
 impl Default for Config {
@@ -90,22 +131,35 @@ impl Default for Config {
             resources_as_tools: false,
             audit: AuditConfig::default(),
             http: HttpConfig::default(),
-            stamp: None,
+            requires_signatures: false,
+            trusted_root: None,
+            lock: Lock::default(),
+            stamps: [None; 2],
             canned: None,
         }
     }
 }
 
 impl Config {
-    /// Reads and checks a config file.
+    /// Reads and checks a config file, and its lock.
     pub fn load(file: &Path) -> Result<Self> {
         let file = std::path::absolute(file)?;
-        let stamp = Stamp::of(&file);
-        let parsed: File = parse_toml(&file)?;
-        Ok(Self { stamp, ..Self::resolve(parsed, &file).with_context(|| format!("in {}", file.display()))? })
+        let stamps = Self::stamps_of(&file);
+        let text = syntax::read_existing(&file)?.text;
+        let lock = Lock::parse(&UserFile::read(&Lock::beside(&file))?)?;
+        Ok(Self { stamps, ..Self::parse(&text, &file, lock)? })
     }
 
-    fn resolve(parsed: File, file: &Path) -> Result<Self> {
+    pub(crate) fn stamps_of(file: &Path) -> [Option<Stamp>; 2] {
+        [Stamp::of(file), Stamp::of(&Lock::beside(file))]
+    }
+
+    fn parse(text: &str, file: &Path, lock: Lock) -> Result<Self> {
+        Self::resolve(syntax::parse_toml_text(text, file)?, file, lock)
+            .with_context(|| format!("in {}", file.display()))
+    }
+
+    fn resolve(parsed: File, file: &Path, lock: Lock) -> Result<Self> {
         let version = parsed.version.unwrap_or(FORMAT_VERSION);
         ensure!(
             version == FORMAT_VERSION,
@@ -121,11 +175,25 @@ impl Config {
             http: parsed.http,
             memory_budget: parsed.memory_budget.map_or(defaults.memory_budget, |size| size.0),
             ca_files: parsed.ca_files.iter().map(|path| paths::resolve(path, base)).collect::<Result<_>>()?,
+            requires_signatures: parsed.signatures.required,
+            trusted_root: parsed
+                .signatures
+                .trusted_root
+                .map(|path| paths::resolve(&path, base))
+                .transpose()?,
+            lock,
             ..defaults
         };
-        for (Name(name), table) in parsed.plugins {
-            let plugin = table.resolve(&name, base, config.limits);
-            config.add(plugin.with_context(|| format!("[plugins.{name}]"))?)?;
+        let resolve = |(Name(name), table): (Name, PluginTable)| {
+            table.resolve(&name, base, config.limits).with_context(|| format!("[plugins.{name}]"))
+        };
+        let plugins = parsed.plugins.into_iter().map(resolve).collect::<Result<Vec<_>>>()?;
+        let pinnings = plugins
+            .iter()
+            .map(|plugin| config.lock.pinning(plugin, &plugins, base))
+            .collect::<Result<Vec<_>>>()?;
+        for (plugin, pinning) in plugins.into_iter().zip(pinnings) {
+            config.add(PluginConfig { pinning, ..plugin })?;
         }
         Ok(config)
     }
@@ -142,7 +210,10 @@ impl Config {
     }
 
     /// Adds a plugin whose name is new and whose limits fit the host's.
-    pub fn add(&mut self, plugin: PluginConfig) -> Result<()> {
+    pub fn add(&mut self, mut plugin: PluginConfig) -> Result<()> {
+        if self.requires_signatures && !matches!(plugin.source, Source::Bundled(_)) {
+            plugin.pinning = plugin.pinning.if_signed(&plugin.name);
+        }
         let name = &plugin.name;
         ensure!(
             self.plugins.iter().all(|other| other.name != *name),

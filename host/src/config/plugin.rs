@@ -4,10 +4,12 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::allow::{Allow, AllowTable, has_all};
 use super::limits::{Limits, LimitsTable, Rates, RatesTable};
+use super::lock::Pinning;
 use super::paths;
 use super::secret::{Secret, SecretOrigin, SecretTable};
 use super::syntax::to_json;
@@ -38,10 +40,13 @@ pub struct PluginConfig {
     pub allow: Allow,
     /// How much it may use.
     pub limits: Limits,
+    /// Whether its table says `pinned = false`.
+    pub is_unpinned: bool,
+    pub(crate) pinning: Pinning,
 }
 
 /// Which calls need the user's approval.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize, JsonSchema, clap::ValueEnum)]
 #[serde(rename_all = "lowercase")]
 pub enum Approve {
     /// None.
@@ -63,7 +68,7 @@ pub struct ToolConfig {
 }
 
 /// How long an instance lives.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Instancing {
     /// For one call.
@@ -77,12 +82,20 @@ impl PluginConfig {
     /// The plugin at `typed`, with no grants, named after its file. A relative path starts at `base`.
     pub fn from_source(typed: &str, base: &Path, limits: Limits) -> Result<Self> {
         let source = parse_source(typed, base)?;
-        let stem = Path::new(typed).file_stem().unwrap_or_default().to_string_lossy();
+        let stem = source.stem().into_owned();
         let words = stem.split(|c: char| !c.is_ascii_alphanumeric() && c != '-');
         let mut name = words.filter(|word| !word.is_empty()).collect::<Vec<_>>().join("_");
         name.truncate(LONGEST_NAME);
         let name = Some(name.trim_end_matches('_')).filter(|name| !name.is_empty());
         Ok(Self::new(name.unwrap_or("plugin"), source, limits))
+    }
+
+    /// What its store goes by, from one version to the next.
+    pub(crate) fn lineage(&self) -> String {
+        match &self.pinning {
+            Pinning::To(_, lineage) => lineage.clone(),
+            _ => self.source.lineage(),
+        }
     }
 
     pub(crate) fn secret_files(&self) -> impl Iterator<Item = &Path> {
@@ -94,7 +107,8 @@ impl PluginConfig {
 
     /// Whether a plugin that runs under `old` stays within this config too.
     pub(crate) fn revokes_nothing_of(&self, old: &Self) -> bool {
-        self.allow.covers(&old.allow)
+        !matches!(self.pinning, Pinning::Refused(_))
+            && self.allow.covers(&old.allow)
             && has_all(&self.secrets, &old.secrets)
             && has_all(&self.tools, &old.tools)
             && (self.approve, &self.tool, self.limits, self.instance)
@@ -114,41 +128,54 @@ impl PluginConfig {
             secrets: Vec::new(),
             allow: Allow::default(),
             limits,
+            is_unpinned: false,
+            pinning: Pinning::None,
         }
     }
 }
 
-fn parse_source(typed: &str, base: &Path) -> Result<Source> {
-    ensure!(!typed.contains("://"), "cannot load {typed} from a URL; download it and give its path");
+pub fn parse_source(typed: &str, base: &Path) -> Result<Source> {
     match Source::bundled(typed) {
         Some(bundled) => Ok(bundled),
+        None if typed.contains("://") => Source::remote(typed),
         None => paths::resolve(typed, base).map(Source::Path),
     }
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct PluginTable {
+    /// A bundled name, a path, an https:// URL or an oci:// reference.
     source: String,
+    /// False runs a local file as it is, whatever the lock says.
+    pinned: Option<bool>,
+    /// Its tools and prompts are PREFIX_NAME. The default is this table's name.
     prefix: Option<String>,
+    /// The tools to expose. `*` is a wildcard.
     tools: Option<Vec<String>>,
     #[serde(default)]
     approve: Approve,
+    /// Rules for single tools.
     #[serde(default)]
     tool: BTreeMap<String, ToolTable>,
     #[serde(default)]
     instance: Instancing,
+    /// Values for the settings that the plugin declares.
     #[serde(default)]
+    #[schemars(with = "BTreeMap<String, serde_json::Value>")]
     settings: toml::Table,
+    /// Credentials that the host adds to its requests.
     #[serde(default)]
     secrets: BTreeMap<String, SecretTable>,
+    /// What it may reach. The default is nothing.
     #[serde(default)]
     allow: AllowTable,
+    /// How much it may use.
     #[serde(default)]
     limits: LimitsTable,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct ToolTable {
     approve: Option<Approve>,
@@ -162,6 +189,10 @@ impl PluginTable {
         if let Some(prefix) = self.prefix.as_ref().filter(|prefix| !prefix.is_empty()) {
             Name::try_from(prefix.clone()).map_err(|why| anyhow::anyhow!("`prefix`: {why}"))?;
         }
+        ensure!(
+            self.pinned.is_none() || defaults.source.path().is_some(),
+            "`pinned` is for a local path; remove it. A remote plugin is always pinned, and a bundled one never",
+        );
         let allow = self.allow.resolve(base)?;
         let mut secrets = Vec::new();
         for (name, table) in self.secrets {
@@ -185,6 +216,11 @@ impl PluginTable {
             prefix: self.prefix.unwrap_or(defaults.prefix),
             tools: self.tools.unwrap_or(defaults.tools),
             allow,
+            is_unpinned: self.pinned == Some(false),
+            pinning: match self.pinned {
+                Some(true) => Pinning::unreviewed(name, "it has no entry in the lock"),
+                _ => Pinning::None,
+            },
             ..defaults
         })
     }
@@ -193,8 +229,9 @@ impl PluginTable {
 const LONGEST_NAME: usize = 32;
 
 /// A name that clients accept at the start of a tool's name.
-#[derive(Deserialize, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Deserialize, JsonSchema, PartialEq, Eq, PartialOrd, Ord)]
 #[serde(try_from = "String")]
+#[schemars(with = "String")]
 pub struct Name(pub String);
 
 impl TryFrom<String> for Name {

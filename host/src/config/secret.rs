@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 use http::HeaderName;
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::destination::{HostPattern, Scheme, is_loopback};
@@ -42,15 +43,22 @@ pub enum SecretUse {
     Expose(String),
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct SecretTable {
+    /// The variable that holds its value.
     env: Option<String>,
+    /// The file that holds its value.
     file: Option<String>,
+    /// Where it may go.
     host: Option<HostPattern>,
+    /// The header that carries it.
     header: Option<String>,
+    /// The query parameter that carries it.
     query: Option<String>,
+    /// A variable that hands it to the plugin.
     expose: Option<String>,
+    /// The text to send, with `{}` for the value.
     format: Option<String>,
 }
 

@@ -4,21 +4,29 @@ use std::fmt;
 use std::marker::PhantomData;
 use std::path::Path;
 
-use anyhow::{Result, anyhow};
+use anyhow::{Result, anyhow, ensure};
+use schemars::JsonSchema;
 use serde::de::{self, Deserialize, DeserializeOwned, Deserializer, IntoDeserializer};
 
 use crate::text;
+use crate::user_file::UserFile;
 
 pub fn parse_toml<T: DeserializeOwned>(file: &Path) -> Result<T> {
-    let text = std::fs::read_to_string(file).map_err(|error| match error.kind() {
-        std::io::ErrorKind::InvalidData => anyhow!("{} is not UTF-8 text; save it as UTF-8", file.display()),
-        _ => anyhow!("cannot read {}: {error}", file.display()),
-    })?;
-    toml::from_str(&text).map_err(|error| {
+    parse_toml_text(&read_existing(file)?.text, file)
+}
+
+pub fn read_existing(file: &Path) -> Result<UserFile> {
+    let read = UserFile::read(file)?;
+    ensure!(read.exists(), "cannot read {}: there is no such file", file.display());
+    Ok(read)
+}
+
+pub fn parse_toml_text<T: DeserializeOwned>(text: &str, file: &Path) -> Result<T> {
+    toml::from_str(text).map_err(|error| {
         let before = &text[..text.floor_char_boundary(error.span().map_or(0, |span| span.start))];
         let number = before.matches('\n').count() + 1;
         let line = text.lines().nth(number - 1).unwrap_or_default();
-        let shown = text::clipped(line.trim_start_matches('\u{feff}'), 200);
+        let shown = text::clipped(line, 200);
         let advice = advice(error.message(), line);
         anyhow!("{}:{number}: {advice}\n  {number} | {shown}", file.display())
     })
@@ -57,6 +65,8 @@ pub fn to_json(value: toml::Value) -> serde_json::Value {
 
 /// A value written short, as a string, or long, as a table. Unlike an untagged enum, it keeps the
 /// error of the form that was used.
+#[derive(JsonSchema)]
+#[schemars(untagged, inline, description = "")]
 pub enum ShortOrLong<Short, Long> {
     Short(Short),
     Long(Long),

@@ -17,20 +17,22 @@ const POLL: Duration = Duration::from_millis(250);
 const SETTLE: Duration = Duration::from_millis(25);
 const MOST_SETTLES: u32 = 40;
 
+/// Of the config and of its lock.
+type Stamps = [Option<Stamp>; 2];
 type Load = Box<dyn Fn() -> Result<Config> + Send + Sync>;
 
 pub struct Reloader {
-    /// With the stamp of the last config that was tried, whether or not it was good.
-    current: RwLock<(Arc<Catalog>, Option<Stamp>)>,
+    /// With the stamps of the last config that was tried, whether or not it was good.
+    current: RwLock<(Arc<Catalog>, Stamps)>,
     load: OnceLock<Load>,
     reloading: tokio::sync::Mutex<()>,
 }
 
 impl Reloader {
     pub fn new(catalog: Catalog) -> Self {
-        let stamp = catalog.config.stamp;
+        let stamps = catalog.config.stamps;
         Self {
-            current: RwLock::new((Arc::new(catalog), stamp)),
+            current: RwLock::new((Arc::new(catalog), stamps)),
             load: OnceLock::new(),
             reloading: Default::default(),
         }
@@ -40,16 +42,23 @@ impl Reloader {
         self.current.read().0.clone()
     }
 
-    /// The catalog, and whether its config has been saved since.
+    /// The catalog, and whether its config has been saved since. This is all that a request pays for.
     fn check(&self) -> (Arc<Catalog>, bool) {
-        let (catalog, tried) = self.current.read().clone();
-        let is_edited = self.load.get().is_some() && config_stamp(&catalog) != tried;
+        let (catalog, [tried, _]) = self.current.read().clone();
+        let is_edited =
+            self.load.get().is_some() && catalog.config.file.as_deref().and_then(Stamp::of) != tried;
         (catalog, is_edited)
+    }
+
+    /// Whether the config, its lock or any plugin's files have changed.
+    fn is_stale(&self) -> bool {
+        let (catalog, tried) = self.current.read().clone();
+        config_stamps(&catalog) != tried || catalog.has_changed_files()
     }
 }
 
-fn config_stamp(catalog: &Catalog) -> Option<Stamp> {
-    Stamp::of(catalog.config.file.as_deref()?)
+fn config_stamps(catalog: &Catalog) -> Stamps {
+    catalog.config.file.as_deref().map(Config::stamps_of).unwrap_or_default()
 }
 
 impl Gate {
@@ -71,11 +80,11 @@ impl Gate {
 
     async fn reload(&self) -> Arc<Catalog> {
         let _alone = self.reloader.reloading.lock().await;
-        let (old, is_edited) = self.reloader.check();
-        if !is_edited && !old.has_changed_files() {
+        let old = self.reloader.current();
+        if !self.reloader.is_stale() {
             return old;
         }
-        let stamps = || (config_stamp(&old), old.file_stamps());
+        let stamps = || (config_stamps(&old), old.file_stamps());
         let mut seen = stamps();
         for _ in 0..MOST_SETTLES {
             tokio::time::sleep(SETTLE).await;
@@ -83,8 +92,8 @@ impl Gate {
                 break;
             }
         }
-        let tried = config_stamp(&old);
-        let edited = (tried != self.reloader.current.read().1).then(|| self.read_config(tried));
+        let tried = config_stamps(&old);
+        let edited = (tried != self.reloader.current.read().1).then(|| self.read_config(tried[0]));
         let config = edited.transpose().unwrap_or_else(|error| {
             let why = format!("{error:#}").replace("\n  ", "; line ");
             tracing::error!(
@@ -124,8 +133,7 @@ async fn poll(gate: Weak<Gate>) {
     loop {
         tokio::time::sleep(POLL).await;
         let Some(gate) = gate.upgrade() else { return };
-        let (catalog, is_edited) = gate.reloader.check();
-        if is_edited || catalog.has_changed_files() {
+        if gate.reloader.is_stale() {
             gate.reload().await;
         }
     }

@@ -11,6 +11,24 @@ use crate::home;
 /// Raised whenever a cached description would read differently.
 const DESCRIPTIONS: &str = concat!("descriptions-", env!("CARGO_PKG_VERSION"), "-1");
 
+const CODE: &str = "code-";
+const DIGESTS: &str = "digests";
+
+/// The folders in the cache whose files this version can use, each named after its digest.
+pub fn folders_in_use() -> Result<Vec<String>> {
+    let engines = super::engine::all()?;
+    Ok(engines
+        .iter()
+        .map(|engine| format!("{CODE}{}", super::engine::key(engine)))
+        .chain([DESCRIPTIONS.into()])
+        .collect())
+}
+
+/// Whether this version or another keeps here what it can work out again.
+pub fn is_cache_folder(name: &str) -> bool {
+    name.starts_with(CODE) || name.starts_with("descriptions-") || name == DIGESTS
+}
+
 pub struct Cache(PathBuf);
 
 impl Cache {
@@ -32,7 +50,7 @@ impl Cache {
     }
 
     pub fn code(&self, engine: &str, digest: &str) -> PathBuf {
-        self.0.join(format!("code-{engine}")).join(format!("{digest}.cwasm"))
+        self.0.join(format!("{CODE}{engine}")).join(format!("{digest}.cwasm"))
     }
 
     pub fn description(&self, digest: &str) -> Entry {
@@ -41,7 +59,7 @@ impl Cache {
 
     /// The digest of a file that has not changed since it was last hashed.
     pub fn digest(&self, stamp: &str) -> Entry {
-        Entry(self.0.join("digests").join(stamp))
+        Entry(self.0.join(DIGESTS).join(stamp))
     }
 }
 

@@ -7,7 +7,6 @@ use std::process::Stdio;
 use anyhow::{Context, Result, anyhow, bail};
 use tokio::io::AsyncWriteExt;
 use tokio::sync::Semaphore;
-use wasmtime::Engine;
 
 use super::engine;
 use crate::config::Limits;
@@ -82,8 +81,7 @@ pub fn compile_in_this_process(engine_key: &str, output: &Path, seconds: u64, me
     limit_this_process(seconds, memory)?;
     let mut component = Vec::new();
     std::io::stdin().read_to_end(&mut component)?;
-    let engines = [engine::config(), engine::without_pool()].map(|config| Engine::new(&config));
-    let engine = engines.into_iter().flatten().find(|engine| engine::key(engine) == engine_key);
+    let engine = engine::all()?.into_iter().find(|engine| engine::key(engine) == engine_key);
     let engine = engine.context("Corral was upgraded while it ran; restart it")?;
     let code = engine.precompile_component(&component).map_err(anyhow::Error::from);
     home::write_private(output, &code.context("it is not a component that Corral can run")?)

@@ -87,6 +87,11 @@ pub fn without_pool() -> Config {
     config
 }
 
+/// Each kind of engine that may run here, fit for compiling.
+pub fn all() -> Result<[Engine; 2]> {
+    Ok([Engine::new(&config())?, Engine::new(&without_pool())?])
+}
+
 pub fn key(engine: &Engine) -> String {
     let mut hasher = DefaultHasher::new();
     engine.precompile_compatibility_hash().hash(&mut hasher);

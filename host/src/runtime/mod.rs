@@ -18,6 +18,7 @@ use std::sync::{Arc, OnceLock};
 use anyhow::Result;
 use tokio::sync::Semaphore;
 
+pub use cache::{folders_in_use, is_cache_folder};
 pub use code::exports;
 pub use compile::{COMPILE_COMMAND, compile_in_this_process};
 pub use plain::Function;

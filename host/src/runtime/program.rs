@@ -79,6 +79,14 @@ impl Program {
         Ok(summary)
     }
 
+    /// The names of all that the component imports, and of all that it exports.
+    pub async fn imports_and_exports(&self) -> Result<[Vec<String>; 2]> {
+        let component = self.code().await?.pre.component();
+        let (shape, engine) = (component.component_type(), component.engine());
+        let imports = shape.imports(engine).map(|(name, _)| name.to_owned()).collect();
+        Ok([imports, shape.exports(engine).map(|(name, _)| name.to_owned()).collect()])
+    }
+
     pub(super) async fn code(&self) -> Result<&Code> {
         // A failure is kept, so that a component that exhausts the compiler does so only once.
         let load = || Box::pin(async { self.load_code().await.map_err(|error| format!("{error:#}")) });

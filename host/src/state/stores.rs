@@ -59,6 +59,21 @@ impl State {
             Ok(db.last_insert_rowid())
         })
     }
+
+    /// Deletes what all users have stored with a plugin of this name and source. False if that is nothing.
+    pub fn purge(&self, name: &str, source: &str) -> Result<bool> {
+        let purged = self.write(|db| {
+            const IDS: &str = "SELECT id FROM stores WHERE name = ?1 AND source = ?2";
+            let entries =
+                db.execute(&format!("DELETE FROM entries WHERE store IN ({IDS})"), [name, source])?;
+            db.execute(&format!("DELETE FROM usage WHERE store IN ({IDS})"), [name, source])?;
+            db.execute(&format!("DELETE FROM stores WHERE id IN ({IDS})"), [name, source])?;
+            Ok(entries > 0)
+        })?;
+        // The journal would hold the old pages for a while.
+        self.connect()?.query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |_| Ok(()))?;
+        Ok(purged)
+    }
 }
 
 /// One bucket of one user's store.

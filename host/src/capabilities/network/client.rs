@@ -2,23 +2,19 @@
 
 use std::collections::VecDeque;
 use std::net::{IpAddr, SocketAddr};
-use std::path::PathBuf;
 use std::sync::{Arc, LazyLock};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::Result;
 use hyper_util::client::proxy::matcher::Matcher;
 use parking_lot::{Mutex, RwLock};
 use reqwest::dns::{Addrs, Name, Resolve, Resolving};
 use reqwest::{Client, Request, Response};
-use rustls::ClientConfig;
-use rustls::pki_types::CertificateDer;
-use rustls::pki_types::pem::PemObject;
-use rustls_platform_verifier::Verifier;
 use url::Host;
 
 use super::address::{self, Reach};
 use super::canned;
 use crate::config::{CannedReply, Destination, Scheme, is_loopback};
+use crate::tls::Trust;
 
 /// `HTTPS_PROXY`, `HTTP_PROXY`, `ALL_PROXY` and `NO_PROXY`, as the client itself reads them.
 static PROXIES: LazyLock<Matcher> = LazyLock::new(Matcher::from_system);
@@ -33,35 +29,15 @@ type Route = (Destination, Option<Reach>);
 
 pub struct Network {
     canned: Option<Vec<CannedReply>>,
-    authorities: Vec<CertificateDer<'static>>,
-    /// Built on first use, since reading the system's roots takes milliseconds.
-    tls: Mutex<Option<ClientConfig>>,
+    trust: Arc<Trust>,
     listeners: RwLock<Vec<SocketAddr>>,
     /// The most recently used first.
     pools: Mutex<VecDeque<(Route, Client)>>,
 }
 
 impl Network {
-    pub fn new(ca_files: &[PathBuf], canned: Option<Vec<CannedReply>>) -> Result<Self> {
-        let mut authorities = Vec::new();
-        for file in ca_files {
-            let read = || {
-                let text = std::fs::read_to_string(file)?;
-                let found = CertificateDer::pem_slice_iter(text.trim_start_matches('\u{feff}').as_bytes());
-                let found = found.collect::<Result<Vec<_>, _>>()?;
-                ensure!(!found.is_empty(), "it holds no PEM certificate");
-                Ok(found)
-            };
-            authorities
-                .extend(read().with_context(|| format!("cannot use {} of `ca_files`", file.display()))?);
-        }
-        Ok(Self {
-            canned,
-            authorities,
-            listeners: RwLock::default(),
-            tls: Mutex::default(),
-            pools: Mutex::default(),
-        })
+    pub fn new(trust: Arc<Trust>, canned: Option<Vec<CannedReply>>) -> Self {
+        Self { canned, trust, listeners: RwLock::default(), pools: Mutex::default() }
     }
 
     /// Puts the address that Corral itself serves at out of reach.
@@ -116,27 +92,12 @@ impl Network {
         let builder = match (destination.scheme, direct) {
             // Plain HTTP works on a system that has no roots.
             (Scheme::Http, Some(_)) => builder.tls_certs_only([]),
-            _ => builder.tls_backend_preconfigured(self.tls()?),
+            _ => builder.tls_backend_preconfigured(self.trust.client_config()?),
         };
         Ok(match direct {
             Some(reach) => builder.no_proxy().dns_resolver(*reach).build()?,
             None => builder.build()?,
         })
-    }
-
-    fn tls(&self) -> Result<ClientConfig> {
-        let mut tls = self.tls.lock();
-        if let Some(tls) = &*tls {
-            return Ok(tls.clone());
-        }
-        let provider = Arc::new(rustls::crypto::aws_lc_rs::default_provider());
-        let verifier = Verifier::new_with_extra_roots(self.authorities.iter().cloned(), provider.clone())?;
-        // This is how rustls takes any verifier but its own. The platform's checks all that it would.
-        let builder =
-            ClientConfig::builder_with_provider(provider).with_safe_default_protocol_versions()?.dangerous();
-        let mut config = builder.with_custom_certificate_verifier(Arc::new(verifier)).with_no_client_auth();
-        config.alpn_protocols = vec![b"h2".into(), b"http/1.1".into()];
-        Ok(tls.insert(config).clone())
     }
 }
 

@@ -1,0 +1,135 @@
+//! Checking Sigstore signatures, offline, against a signer whom the operator named.
+
+use std::fmt;
+use std::path::Path;
+
+use anyhow::{Context, Result, anyhow, bail};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use sigstore_verify::trust_root::{self, SIGSTORE_PRODUCTION_TRUSTED_ROOT};
+use sigstore_verify::types::{Bundle, DerPublicKey, Sha256Hash, SignatureContent};
+use sigstore_verify::{PublicKeyVerificationPolicy, VerificationPolicy, Verifier};
+
+use crate::text;
+use crate::user_file::UserFile;
+
+pub const BUNDLE: &str = "application/vnd.dev.sigstore.bundle.v0.3+json";
+/// The statement that vouches for an artifact. Others, such as a scan's report, only speak about it.
+pub const SIGNS_IMAGE: &str = "https://sigstore.dev/cosign/sign/v1";
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(untagged, deny_unknown_fields)]
+pub enum Signer {
+    /// A public key, as the base64 of its DER.
+    Key {
+        key: String,
+    },
+    Identity {
+        identity: String,
+        issuer: String,
+    },
+}
+
+impl Signer {
+    pub fn from_key_file(file: &Path) -> Result<Self> {
+        let key = DerPublicKey::from_pem(&UserFile::read(file)?.text).ok();
+        let key = key.with_context(|| {
+            format!("found no PEM public key at {}; name one such as cosign.pub", file.display())
+        })?;
+        Ok(Self::Key { key: key.to_base64() })
+    }
+}
+
+impl fmt::Display for Signer {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Key { key } => {
+                let der = DerPublicKey::from_base64(key).map(DerPublicKey::into_bytes).unwrap_or_default();
+                write!(f, "the key with fingerprint {}", &super::digest(&der)[..32])
+            }
+            Self::Identity { identity, issuer } => {
+                write!(f, "{} (issuer {})", text::one_line(identity), text::one_line(issuer))
+            }
+        }
+    }
+}
+
+/// The authorities and logs that vouch for identities.
+pub struct TrustedRoot(Verifier);
+
+impl TrustedRoot {
+    /// With no file, that of the public Sigstore.
+    pub fn load(file: Option<&Path>) -> Result<Self> {
+        let load = |json: &str| anyhow::Ok(Self(Verifier::new(&trust_root::TrustedRoot::from_json(json)?)?));
+        let Some(file) = file else { return load(SIGSTORE_PRODUCTION_TRUSTED_ROOT) };
+        let read = || load(std::fs::read_to_string(file)?.trim_start_matches('\u{feff}'));
+        read().with_context(|| format!("cannot use {} as `trusted_root`", file.display()))
+    }
+}
+
+/// Claims to have signed one digest.
+#[derive(Default)]
+pub struct Signatures {
+    subject: String,
+    bundles: Vec<Bundle>,
+}
+
+impl Signatures {
+    /// Leaves out whatever is no signature, such as the page that some servers send for any URL.
+    pub(super) fn new(subject: String, documents: &[Vec<u8>]) -> Self {
+        let parse = |json: &Vec<u8>| {
+            Bundle::from_json(str::from_utf8(json).ok()?.trim_start_matches('\u{feff}')).ok()
+        };
+        let vouches = |bundle: &Bundle| match &bundle.content {
+            SignatureContent::DsseEnvelope(envelope) => {
+                serde_json::from_slice::<Value>(envelope.payload.as_bytes())
+                    .is_ok_and(|statement| statement["predicateType"] == SIGNS_IMAGE)
+            }
+            _ => true,
+        };
+        Self { subject, bundles: documents.iter().filter_map(parse).filter(vouches).collect() }
+    }
+
+    pub fn count(&self) -> usize {
+        self.bundles.len()
+    }
+
+    pub fn verify(&self, signer: &Signer, root: &TrustedRoot) -> Result<()> {
+        let mut failure = None;
+        for bundle in &self.bundles {
+            let subject = Sha256Hash::from_hex(&self.subject)?;
+            let verified = match signer {
+                // The key is the authority, and a log would add nothing that we check.
+                Signer::Key { key } => {
+                    let policy =
+                        PublicKeyVerificationPolicy::new(DerPublicKey::from_base64(key)?).skip_tlog_unsafe();
+                    root.0.verify(subject, bundle, &policy)
+                }
+                Signer::Identity { identity, issuer } => {
+                    root.0.verify(subject, bundle, &VerificationPolicy::new(identity.as_str(), issuer))
+                }
+            };
+            match verified {
+                Ok(_) => return Ok(()),
+                Err(why) => failure = Some(anyhow!("{}", text::one_line(&why.to_string()))),
+            }
+        }
+        match failure {
+            Some(why) => Err(why.context(format!("it has no valid signature by {signer}"))),
+            None => bail!("it has no signature, and one by {signer} is expected"),
+        }
+    }
+
+    /// The identities that did sign. Anyone can, so this is only for the operator to choose from.
+    pub fn strangers(&self, root: &TrustedRoot) -> Vec<Signer> {
+        let signer = |bundle: &Bundle| {
+            let subject = Sha256Hash::from_hex(&self.subject).ok()?;
+            let found = root.0.verify(subject, bundle, &VerificationPolicy::any_identity()).ok()?;
+            Some(Signer::Identity {
+                identity: found.identity()?.as_str().to_owned(),
+                issuer: found.issuer()?.to_owned(),
+            })
+        };
+        self.bundles.iter().filter_map(signer).collect()
+    }
+}
