@@ -44,7 +44,7 @@ def test_imports_are_the_real_ones_and_not_those_asked_for(corral, applicant):
     assert "net" in [request["kind"] for request in asks_for_the_web["permissions"]]
     assert not any(name.startswith("wasi:http") for name in asks_for_the_web["imports"])
     assert any(name.startswith("wasi:http") for name in uses_the_web["imports"])
-    assert re.search(r"Can use .*HTTP", corral.run("inspect", "fetch").stdout)
+    assert re.search(r"Reach .*HTTP", corral.run("inspect", "fetch").stdout)
 
 
 def test_a_plugins_words_cannot_drive_the_terminal_or_pose_as_corrals(corral, tmp_path):
@@ -59,6 +59,7 @@ def test_a_plugins_words_cannot_drive_the_terminal_or_pose_as_corrals(corral, tm
 def test_consent_at_a_terminal(cold_corral, applicant, tmp_path):
     corral, reports = cold_corral, tmp_path / "my reports"
     reports.mkdir()
+    corral.env["TERM"] = "xterm"
     with Terminal(corral, "add", str(applicant)) as terminal:
         code = answer(
             terminal,

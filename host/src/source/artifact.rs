@@ -11,7 +11,7 @@ use super::download::LARGEST_DOCUMENT;
 use super::registry::{INDEX, MANIFEST, Repository};
 use super::signature::{BUNDLE, SIGNS_IMAGE};
 use super::signing::SigningKey;
-use super::{digest, parse_digest};
+use super::{LARGEST_COMPONENT, digest, parse_digest};
 use crate::text;
 
 const CONFIG: &str = "application/vnd.wasm.config.v0+json";
@@ -66,6 +66,9 @@ pub async fn resolve(repository: &mut Repository, reference: &Reference) -> Resu
     let types = || list(&manifest, "layers").filter_map(|layer| layer["mediaType"].as_str());
     let is_wasm = |layer: &&Value| LAYERS.iter().any(|known| layer["mediaType"] == *known);
     match list(&manifest, "layers").filter(is_wasm).collect::<Vec<_>>()[..] {
+        [layer] if layer["size"].as_u64() > Some(LARGEST_COMPONENT.as_u64()) => {
+            bail!("it is larger than the limit of {LARGEST_COMPONENT}")
+        }
         [layer] => {
             Ok(Resolved { manifest: format!("sha256:{}", digest(&top)), layer: digest_in(layer)?.to_owned() })
         }

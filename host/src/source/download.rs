@@ -77,10 +77,21 @@ pub async fn body(mut response: Response, largest: ByteSize, progress: Option<&P
 
 async fn unless_silent<T>(waiting: impl Future<Output = reqwest::Result<T>>) -> Result<T> {
     let silent = || format!("the server was silent for {} seconds", SILENCE.as_secs());
+    tokio::time::timeout(SILENCE, waiting).await.ok().with_context(silent)?.map_err(explained)
+}
+
+pub fn explained(error: reqwest::Error) -> anyhow::Error {
     // After a redirect, the URL may hold a signed query.
-    Ok(tokio::time::timeout(SILENCE, waiting)
-        .await
-        .ok()
-        .with_context(silent)?
-        .map_err(reqwest::Error::without_url)?)
+    let error = anyhow::Error::from(error.without_url());
+    if !is_about_certificate(&error) {
+        return error;
+    }
+    anyhow::anyhow!(
+        "{}. If a private CA signed it, add that CA's PEM file to `ca_files` at the top of the config",
+        error.root_cause()
+    )
+}
+
+pub fn is_about_certificate(error: &anyhow::Error) -> bool {
+    error.root_cause().to_string().contains("certificate")
 }

@@ -46,7 +46,7 @@ impl Repository {
         // As with Docker, a registry on this machine need not have TLS.
         if download::is_on_loopback(&base)
             && let Err(error) = download::send(client.get(base.join("/v2/")?)).await
-            && !format!("{error:#}").contains("certificate")
+            && !download::is_about_certificate(&error)
         {
             base = Url::parse(&format!("http://{host}{}", base.path()))?;
         }
@@ -136,7 +136,7 @@ impl Repository {
         match body {
             Some((media_type, body)) => {
                 let sent = request.header(CONTENT_TYPE, *media_type).body(body.clone()).send().await;
-                Ok(sent.map_err(reqwest::Error::without_url)?)
+                sent.map_err(download::explained)
             }
             None if method == Method::POST => download::send(request.header(CONTENT_LENGTH, 0)).await,
             None => download::send(request).await,

@@ -3,17 +3,19 @@
 use std::fmt;
 use std::path::Path;
 
-use anyhow::{Context, Result, anyhow, bail};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+use sigstore_verify::crypto::{self, KeyAlgorithm};
 use sigstore_verify::trust_root::{self, SIGSTORE_PRODUCTION_TRUSTED_ROOT};
 use sigstore_verify::types::{Bundle, DerPublicKey, Sha256Hash, SignatureContent};
-use sigstore_verify::{PublicKeyVerificationPolicy, VerificationPolicy, Verifier};
+use sigstore_verify::{VerificationPolicy, Verifier};
 
 use crate::text;
 use crate::user_file::UserFile;
 
 pub const BUNDLE: &str = "application/vnd.dev.sigstore.bundle.v0.3+json";
+pub const STATEMENT: &str = "application/vnd.in-toto+json";
 /// The statement that vouches for an artifact. Others, such as a scan's report, only speak about it.
 pub const SIGNS_IMAGE: &str = "https://sigstore.dev/cosign/sign/v1";
 
@@ -99,18 +101,14 @@ impl Signatures {
         for bundle in &self.bundles {
             let subject = Sha256Hash::from_hex(&self.subject)?;
             let verified = match signer {
-                // The key is the authority, and a log would add nothing that we check.
-                Signer::Key { key } => {
-                    let policy =
-                        PublicKeyVerificationPolicy::new(DerPublicKey::from_base64(key)?).skip_tlog_unsafe();
-                    root.0.verify(subject, bundle, &policy)
-                }
+                Signer::Key { key } => verify_by_key(bundle, &subject, &DerPublicKey::from_base64(key)?),
                 Signer::Identity { identity, issuer } => {
-                    root.0.verify(subject, bundle, &VerificationPolicy::new(identity.as_str(), issuer))
+                    let policy = VerificationPolicy::new(identity.as_str(), issuer);
+                    root.0.verify(subject, bundle, &policy).map(drop).map_err(Into::into)
                 }
             };
             match verified {
-                Ok(_) => return Ok(()),
+                Ok(()) => return Ok(()),
                 Err(why) => failure = Some(anyhow!("{}", text::one_line(&why.to_string()))),
             }
         }
@@ -131,5 +129,25 @@ impl Signatures {
             })
         };
         self.bundles.iter().filter_map(signer).collect()
+    }
+}
+
+/// The key is the authority. The library's verifier would insist on a log entry or a timestamp too,
+/// which a publisher who uses no public service does not have.
+fn verify_by_key(bundle: &Bundle, subject: &Sha256Hash, key: &DerPublicKey) -> Result<()> {
+    let scheme = KeyAlgorithm::from_spki(key)?.default_signing_scheme();
+    match &bundle.content {
+        SignatureContent::MessageSignature(signed) => {
+            Ok(crypto::verify_signature_prehashed(key, subject.as_bytes(), &signed.signature, scheme)?)
+        }
+        SignatureContent::DsseEnvelope(envelope) => {
+            crypto::verify_signature(key, &envelope.pae(), &envelope.signature.sig, scheme)?;
+            let statement: Value = serde_json::from_slice(envelope.payload.as_bytes())?;
+            let mut subjects = statement["subject"].as_array().into_iter().flatten();
+            let is_ours = subjects.any(|signed| signed["digest"]["sha256"] == subject.to_hex());
+            ensure!(envelope.payload_type == STATEMENT && is_ours, "the signature is of another artifact");
+            Ok(())
+        }
+        _ => bail!("the signature is of an unknown kind"),
     }
 }

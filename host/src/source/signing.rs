@@ -11,10 +11,9 @@ use sha2::{Digest, Sha256};
 use sigstore_verify::crypto::KeyPair;
 use sigstore_verify::types::dsse;
 
-use super::signature::{BUNDLE, SIGNS_IMAGE};
+use super::signature::{BUNDLE, SIGNS_IMAGE, STATEMENT};
 use crate::user_file::UserFile;
 
-const STATEMENT: &str = "application/vnd.in-toto+json";
 /// cosign's strongest setting is 2^17, which takes 128 MiB.
 const MOST_SCRYPT_ROUNDS: u64 = 1 << 20;
 

@@ -75,9 +75,13 @@ pub fn plugin(candidate: &Candidate) -> String {
             Some(it.description.as_str()),
         )
     });
+    let title = match description.name.as_str() {
+        "" => "a plain component, whose functions become tools".into(),
+        name => format!("{name} {}", description.version),
+    };
     let asks = Some(requests("It asks to", description.permissions.iter())).filter(|asks| !asks.is_empty());
     [
-        field("Plugin", &format!("{} {}", description.name, description.version)),
+        field("Plugin", &title),
         description.summary.as_ref().map(|summary| field("", summary)).unwrap_or_default(),
         facts(candidate),
         section("Tools", tools),
@@ -94,8 +98,8 @@ fn facts(candidate: &Candidate) -> String {
     let imports = &candidate.found.imports;
     let reach = REACH.iter().filter(|(start, _)| imports.iter().any(|name| name.starts_with(start)));
     let reach = match reach.map(|(_, what)| *what).collect::<Vec<_>>().join(", ") {
-        none if none.is_empty() => "nothing that can be granted".into(),
-        some => format!("{some}; each only as far as you grant it"),
+        none if none.is_empty() => "its code uses nothing that can be granted".into(),
+        some => format!("its code can use {some}, as far as you grant that"),
     };
     let packages: BTreeSet<_> = imports.iter().filter_map(|name| Some(name.split_once('/')?.0)).collect();
     [
@@ -103,7 +107,7 @@ fn facts(candidate: &Candidate) -> String {
         field("Digest", &format!("sha256:{}", candidate.found.digest)),
         field("Signer", &signer(candidate)),
         field("Imports", &text::listed(packages)),
-        field("Can use", &reach),
+        field("Reach", &reach),
     ]
     .concat()
 }
