@@ -4,6 +4,7 @@ import contextlib
 import json
 import os
 import shlex
+import ssl
 import subprocess
 from dataclasses import dataclass
 from pathlib import Path
@@ -97,10 +98,11 @@ class Corral:
             client.handshake()
         return client
 
-    def serve_http(self, *arguments: Argument) -> HttpServer:
-        """`corral serve ARGUMENTS` on a free port, until the test ends."""
+    def serve_http(self, *arguments: Argument, tls: ssl.SSLContext | None = None) -> HttpServer:
+        """`corral serve ARGUMENTS` on a free port, until the test ends. Its clients use `tls`."""
         command = self._serve("--http", "127.0.0.1:0", *arguments)
         server = HttpServer(command, self.env, self.cwd, self.home)
+        server.tls = tls
         self._servers.callback(_show_log, server)
         self._servers.callback(server.close)
         server.wait_until_listening()

@@ -5,10 +5,11 @@ import json
 import queue
 import re
 import socket
+import ssl
 import subprocess
 import threading
 from collections.abc import Iterator
-from http.client import HTTPException
+from http.client import HTTPException, HTTPSConnection
 from pathlib import Path
 
 from .client import LEGACY, MODERN, PATIENCE, Client, Json, Unanswered
@@ -16,6 +17,26 @@ from .exchange import Body, Exchange, Headers, HttpError, routing_headers
 from .process import ServerProcess
 
 SESSION = "Mcp-Session-Id"
+
+
+def bearer(token: str) -> dict[str, str]:
+    return {"Authorization": f"Bearer {token}"}
+
+
+class TlsExchange(Exchange):
+    """An exchange over HTTPS."""
+
+    def __init__(
+        self, tls: ssl.SSLContext, address: str, verb: str, path: str, headers: Headers, body: Body
+    ) -> None:
+        self._connection = HTTPSConnection(address, timeout=PATIENCE, context=tls)
+        self._head = None
+        self._connection.connect()
+        # A TLS socket cannot be duplicated, but its descriptor can.
+        secured = self._connection.sock
+        self._socket = socket.fromfd(secured.fileno(), secured.family, secured.type)
+        present = {name: value for name, value in headers.items() if value is not None}
+        self._connection.request(verb, path, body, present)
 
 
 class HttpServer(ServerProcess):
@@ -30,21 +51,28 @@ class HttpServer(ServerProcess):
         self._sockets: list[socket.socket] = []
         self.url = self.address = self.token = ""
         self.port = 0
+        #: If it is set, requests use HTTPS and trust what it trusts.
+        self.tls: ssl.SSLContext | None = None
 
     def wait_until_listening(self) -> None:
-        log = self.wait_for_stderr("listening on http://", PATIENCE)
-        found = re.search(r"listening on (http://(\S+:(\d+))/mcp)", log)
+        log = self.wait_for_stderr("listening on http", PATIENCE)
+        found = re.search(r"listening on (https?://(\S+:(\d+))/mcp)", log)
         assert found, log
         self.url, self.address, self.port = found[1], found[2], int(found[3])
-        # With `--no-auth` there may be none.
+        # With `--no-auth` or `[auth]` there may be none.
         if self._token_file.exists():
             self.token = self._token_file.read_text().strip()
 
     def client(
-        self, era: str = LEGACY, capabilities: Json | None = None, handshake: bool = True
+        self,
+        era: str = LEGACY,
+        capabilities: Json | None = None,
+        handshake: bool = True,
+        token: str | None = None,
     ) -> Client:
-        """One more client. Closing it leaves the server running."""
-        client = Client(HttpTransport(self, era, stops_server=False), era, capabilities)
+        """One more client, with its own `token` if given. Closing it leaves the server running."""
+        transport = HttpTransport(self, era, stops_server=False, token=token)
+        client = Client(transport, era, capabilities)
         self._clients.append(client)
         if handshake:
             client.handshake()
@@ -54,14 +82,15 @@ class HttpServer(ServerProcess):
         return {
             "Accept": "application/json, text/event-stream",
             "Content-Type": "application/json",
-            **({"Authorization": f"Bearer {self.token}"} if self.token else {}),
+            **(bearer(self.token) if self.token else {}),
         }
 
     def exchange(
         self, verb: str, headers: Headers, body: Body = None, path: str = "/mcp"
     ) -> Exchange:
         """A request with the usual headers, and `headers` over them."""
-        exchange = Exchange(self.address, verb, path, {**self.usual_headers(), **headers}, body)
+        request = (self.address, verb, path, {**self.usual_headers(), **headers}, body)
+        exchange = TlsExchange(self.tls, *request) if self.tls else Exchange(*request)
         self._exchanges.append(exchange)
         return exchange
 
@@ -109,8 +138,12 @@ class HttpServer(ServerProcess):
 class HttpTransport:
     """Posts each message. In the older era it keeps a session, and that session's GET stream."""
 
-    def __init__(self, server: HttpServer, era: str, stops_server: bool) -> None:
+    def __init__(
+        self, server: HttpServer, era: str, stops_server: bool, token: str | None = None
+    ) -> None:
         self.server = server
+        #: Sent in place of the server's own. It may be changed between requests.
+        self.token = token
         self.process = server.process
         self.session: str | None = None
         self._era = era
@@ -129,7 +162,7 @@ class HttpTransport:
     def send(self, message: bytes) -> None:
         sent = _parsed(message)
         headers = routing_headers(sent) if self._era >= MODERN else self._session_headers()
-        exchange = self.server.exchange("POST", headers, message)
+        exchange = self._exchange("POST", headers, message)
         if "method" in sent and "id" in sent:
             self._read_in_background(sent["id"], exchange)
             return
@@ -138,7 +171,7 @@ class HttpTransport:
             for payload in exchange.payloads():
                 self._inbox.put(payload)
         if sent.get("method") == "notifications/initialized":
-            stream = self.server.exchange("GET", headers)
+            stream = self._exchange("GET", headers)
             if stream.status != 200:
                 raise HttpError(stream.status, b"".join(stream.payloads()))
             self._read_in_background(None, stream)
@@ -162,11 +195,15 @@ class HttpTransport:
         """Ends the session. It gives the server's exit code if it stops that too, and else 0."""
         if self.session and self.process.poll() is None:
             with contextlib.suppress(OSError, HTTPException):
-                list(self.server.exchange("DELETE", self._session_headers()).payloads())
+                list(self._exchange("DELETE", self._session_headers()).payloads())
         self.session = None
         self.vanish()
         self._inbox.put(None)
         return self.server.close(timeout) if self._stops_server else 0
+
+    def _exchange(self, verb: str, headers: Headers, body: Body = None) -> Exchange:
+        own = bearer(self.token) if self.token else {}
+        return self.server.exchange(verb, {**headers, **own}, body)
 
     def _session_headers(self) -> dict[str, str]:
         return {SESSION: self.session, "MCP-Protocol-Version": self._era} if self.session else {}
