@@ -46,14 +46,16 @@ impl Home {
 }
 
 /// Makes a folder, and any missing parents, that only this user can enter.
-pub(crate) fn create_private_dir(path: &Path) -> Result<()> {
+pub(crate) fn make_private_dir(path: &Path) -> Result<()> {
     let mut builder = DirBuilder::new();
     #[cfg(unix)]
     std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
-    builder
-        .recursive(true)
-        .create(path)
-        .with_context(|| format!("cannot create {}; set CORRAL_HOME to a writable folder", path.display()))
+    builder.recursive(true).create(path).with_context(|| format!("cannot create {}", path.display()))
+}
+
+/// Like [`make_private_dir`], for one of Corral's own folders.
+pub(crate) fn create_private_dir(path: &Path) -> Result<()> {
+    make_private_dir(path).map_err(|why| anyhow::anyhow!("{why:#}; set CORRAL_HOME to a writable folder"))
 }
 
 /// Writes a file that only this user can read. Others see all of it or none of it.

@@ -176,7 +176,8 @@ def wide_open(corral, root, shared_cache):
 
 
 def test_corrals_own_files_are_out_of_reach(corral, probe, root, wide_open):
-    plant(root, "apps/corral/corral.lock", "apps/corral/audit.jsonl", ".env")
+    plant(root, "apps/corral/audit.jsonl", ".env")
+    (corral.home / "corral.lock").write_text("version = 1")
     (root / "apps" / "token").write_text("open sesame")
     (root / "link").symlink_to("apps/corral")
     secrets = {"token": {"file": root / "apps" / "token", "host": "localhost", "header": "X-Key"}}

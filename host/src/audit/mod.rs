@@ -28,6 +28,18 @@ pub enum Verdict {
     Asked,
 }
 
+impl Verdict {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Success => "success",
+            Self::Denied => "denied",
+            Self::Error => "error",
+            Self::Timeout => "timeout",
+            Self::Asked => "asked",
+        }
+    }
+}
+
 #[derive(Serialize, Deserialize)]
 pub struct Event<'a> {
     pub version: u32,

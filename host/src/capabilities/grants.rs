@@ -128,6 +128,11 @@ impl Grants {
         })
     }
 
+    /// Makes it draw on the descriptors of `other`, which is the same plugin's.
+    pub fn sharing_with(self, other: &Self) -> Self {
+        Self { descriptors: other.descriptors.clone(), ..self }
+    }
+
     pub fn has(&self, kind: PermissionKind) -> bool {
         let is_tcp = |grant: &HostGrant| grant.host.scheme() == Scheme::Tcp;
         match kind {

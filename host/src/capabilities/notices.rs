@@ -22,6 +22,7 @@ pub trait Listener: Send + Sync {
 }
 
 /// For whoever has subscribed.
+#[derive(serde::Serialize, serde::Deserialize)]
 pub enum Change {
     Resource(String),
     List(ListKind),

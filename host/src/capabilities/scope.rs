@@ -12,6 +12,7 @@ use super::grants::{Grants, MOST_DESCRIPTORS};
 use super::notices::Listener;
 use super::output::Tail;
 use crate::error::{Error, ErrorKind};
+use crate::telemetry::Span;
 use crate::text;
 
 const MOST_DENIALS: usize = 8;
@@ -112,6 +113,8 @@ pub struct Record {
     pub memory: u64,
     /// The end of what the guest printed, if it did not crash.
     pub printed: String,
+    /// The request's span, if it is traced.
+    pub span: Option<Span>,
 }
 
 impl Activity {

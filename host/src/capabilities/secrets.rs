@@ -1,6 +1,6 @@
 //! Secrets: reading them, adding them to requests, and blanking them wherever they come back.
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Context, Result, ensure};
 use base64::prelude::{BASE64_STANDARD, BASE64_STANDARD_NO_PAD, Engine};
 use bytes::{Bytes, BytesMut};
 use http::{HeaderMap, HeaderValue};
@@ -8,10 +8,7 @@ use memchr::memmem;
 use serde_json::Value;
 use url::{Url, form_urlencoded};
 
-use crate::config::{Destination, Secret, SecretOrigin, SecretUse};
-
-/// Blanking a shorter value would damage ordinary text.
-const SHORTEST: usize = 6;
+use crate::config::{Destination, Secret, SecretUse};
 
 /// One plugin's secrets. It has no `Debug`, so that it cannot end up in a log.
 #[derive(Default)]
@@ -25,8 +22,8 @@ impl Secrets {
     pub fn read(secrets: &[Secret]) -> Result<Self> {
         let mut all = Self::default();
         for secret in secrets {
-            let value = read_value(&secret.origin)
-                .with_context(|| format!("cannot read the secret `{}`", secret.name))?;
+            let value =
+                secret.origin.read().with_context(|| format!("cannot read the secret `{}`", secret.name))?;
             let formatted = secret.format.replace("{}", &value);
             ensure!(
                 !matches!(secret.destination, SecretUse::Header(..))
@@ -78,27 +75,6 @@ impl Secrets {
         }
         added
     }
-}
-
-fn read_value(origin: &SecretOrigin) -> Result<String> {
-    let (text, place) = match origin {
-        // The variable's own error would quote a value that is not UTF-8.
-        SecretOrigin::Env(name) => (
-            std::env::var(name).map_err(|_| {
-                anyhow!(
-                    "the variable {name} is not set. A desktop client does not pass on your shell's variables: set \
-                     it in the client's entry for Corral, or use `file` instead"
-                )
-            })?,
-            format!("the variable {name}"),
-        ),
-        SecretOrigin::File(file) => {
-            (std::fs::read_to_string(file).with_context(|| file.display().to_string())?, file.display().to_string())
-        }
-    };
-    let value = text.trim_start_matches('\u{feff}').trim();
-    ensure!(value.len() >= SHORTEST, "{place} holds fewer than {SHORTEST} characters; put the secret there");
-    Ok(value.to_owned())
 }
 
 /// Overwrites secrets with as many `*`, so that every length and offset stays right.

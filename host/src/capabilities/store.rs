@@ -11,7 +11,7 @@ use super::scope::Denial;
 use crate::contract::keyvalue::atomics::{self, CasError};
 use crate::contract::keyvalue::batch;
 use crate::contract::keyvalue::store::{self, Error, KeyResponse};
-use crate::state::{Bucket, Entries, Installation, OverQuota, State};
+use crate::state::{Bucket, Entries, Installation, OverQuota, State, Unavailable};
 use crate::text;
 
 const LONGEST_KEY: usize = 1024;
@@ -80,7 +80,12 @@ impl Sandbox {
             self.scope.deny(Denial::size_limit("store", limit));
         } else if !error.is::<Misuse>() {
             tracing::error!("plugin `{plugin}`: its store failed: {}", text::one_line(&format!("{error:#}")));
-            return Error::Other("the store failed; the host's log says why".into());
+            let is_passing = error.is::<Unavailable>();
+            return Error::Other(if is_passing {
+                Unavailable.to_string()
+            } else {
+                "the store failed; the host's log says why".into()
+            });
         }
         Error::Other(error.to_string())
     }

@@ -114,7 +114,7 @@ fn is_name(name: &str, punctuation: &str) -> bool {
         && name.chars().all(|c| c.is_ascii_alphanumeric() || punctuation.contains(c))
 }
 
-fn exposed_name(prefix: &str, name: &str) -> Checked<String> {
+pub fn exposed_name(prefix: &str, name: &str) -> Checked<String> {
     let separator = if prefix.is_empty() { "" } else { "_" };
     let exposed = format!("{prefix}{separator}{}", name.replace('.', "_"));
     if name.is_empty() || !is_name(&exposed, "_-") || exposed.contains("__") {

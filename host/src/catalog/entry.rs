@@ -97,7 +97,7 @@ fn load(
 /// The last good state, so far as it has nothing that `config` takes away.
 async fn stand_in(
     config: &Arc<PluginConfig>,
-    around: &Surroundings,
+    around: &Arc<Surroundings>,
     previous: &Arc<Plugin>,
 ) -> Option<Arc<Plugin>> {
     // Another source may be another author's, whose grants the old code must not get.

@@ -18,6 +18,7 @@ use crate::home::Home;
 use crate::runtime::Program;
 use crate::source::{self, Source};
 use crate::state::State;
+use crate::tls::Trust;
 
 pub struct Inspection {
     /// The SHA-256 of its component.
@@ -36,7 +37,8 @@ impl Announcer for Nobody {
 }
 
 fn unserved(config: Config, home: &Home, compiler: PathBuf) -> Result<Catalog> {
-    Catalog::new(config, home, compiler, Arc::new(State::new(&home.state)), Arc::new(Nobody))
+    let trust = Trust::new(&config.ca_files)?;
+    Catalog::new(config, home, compiler, Arc::new(State::local(&home.state)), trust, Arc::new(Nobody))
 }
 
 /// Loads each plugin of a config as a server would, and gives the outcomes by name.

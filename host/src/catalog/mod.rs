@@ -4,13 +4,15 @@ pub mod content;
 mod definitions;
 mod entry;
 mod inspect;
+mod owners;
 mod pinning;
 mod plugin;
 mod routing;
 mod schema;
 pub mod settings;
-mod template;
+pub mod template;
 pub mod uris;
+mod views;
 mod watchdog;
 
 use std::net::SocketAddr;
@@ -21,13 +23,15 @@ use anyhow::Result;
 
 pub use definitions::{Prompt, Tool};
 pub use inspect::{Inspection, digests, inspect, try_all};
+pub use owners::Owners;
 pub use plugin::{Plugin, Viewer};
-pub use routing::Owners;
+pub use routing::Offered;
 pub use schema::{Mismatch, Schema};
 
 use crate::capabilities::{Announcer, Network, OwnFiles, Shared};
-use crate::config::{Config, Lock};
+use crate::config::{Config, Database, Lock};
 use crate::home::Home;
+use crate::identity::Identity;
 use crate::runtime::Runtime;
 use crate::source::Fetcher;
 use crate::stamp::Stamp;
@@ -52,6 +56,7 @@ impl Catalog {
         home: &Home,
         compiler: PathBuf,
         state: Arc<State>,
+        trust: Arc<Trust>,
         announcer: Arc<dyn Announcer>,
     ) -> Result<Self> {
         let runtime = Runtime::new(home, compiler.clone(), config.memory_budget)?;
@@ -64,7 +69,6 @@ impl Catalog {
         // These show the memory, environment and open files of this process.
         #[cfg(unix)]
         ["/proc", "/sys", "/dev/fd"].into_iter().for_each(|folder| own_files.hide(folder.as_ref()));
-        let trust = Trust::new(&config.ca_files)?;
         let network = Arc::new(Network::new(trust.clone(), config.canned.clone()));
         let (shared, fetcher) =
             (Shared { network, own_files, state, announcer }, Fetcher::new(&home.cache, trust));
@@ -77,7 +81,9 @@ impl Catalog {
         for key in config.changes_that_need_a_restart(&self.config) {
             tracing::warn!("the change to `{key}` takes effect when Corral restarts");
         }
-        let other_tools = config.resources_as_tools != self.config.resources_as_tools;
+        let other_tools = config.resources_as_tools != self.config.resources_as_tools
+            // Telling subscribers wakes them, and ends those whose token has gone.
+            || config.auth != self.config.auth;
         let (catalog, other_plugins) = Self::build(
             config,
             self.runtime.clone(),
@@ -129,15 +135,40 @@ impl Catalog {
     }
 
     pub fn forbid_listener(&self, address: SocketAddr) {
-        self.shared.network.forbid_listener(address);
+        self.shared.network.forbid_listener(address, self.config.http.public_url.as_ref().map(|it| &it.url));
     }
 
     /// Loads every plugin and reports clashes. It returns false if all of them failed.
     pub async fn load_all(&self) -> bool {
-        self.all::<Tool>(None).await;
-        self.all::<Prompt>(None).await;
-        self.owners().await.report_clashes();
+        self.report_clashes::<Tool>().await;
+        self.report_clashes::<Prompt>().await;
+        self.report_clashing_uris().await;
         self.entries.is_empty() || self.entries.iter().any(|entry| entry.ready().is_some())
+    }
+
+    /// Whether each plugin has loaded, or failed to.
+    pub fn has_tried_all(&self) -> bool {
+        self.entries.iter().all(|entry| entry.ready().is_some() || entry.has_failed())
+    }
+
+    /// Each plugin that has loaded, with its calls that run and those that wait.
+    pub fn load(&self) -> Vec<(String, usize, usize)> {
+        let loaded =
+            self.entries.iter().filter_map(Entry::ready).map(|plugin| (plugin.name(), plugin.runner.load()));
+        loaded.map(|(name, (running, waiting))| (name.to_owned(), running, waiting)).collect()
+    }
+
+    /// The plugins as a user has them, and then those that the user does not have.
+    async fn plugins_of(&self, identity: &Identity) -> (Vec<Arc<Plugin>>, Vec<Arc<Plugin>>) {
+        let (mut open, mut hidden) = (Vec::new(), Vec::new());
+        for plugin in self.plugins().await {
+            let is_admitted = plugin.config.access.iter().all(|rule| rule.admits(identity));
+            match is_admitted.then(|| plugin.view(identity)) {
+                Some(Ok(view)) => open.push(view),
+                _ => hidden.push(plugin.clone()),
+            }
+        }
+        (open, hidden)
     }
 
     /// The plugins that load, once all have been tried.
@@ -155,6 +186,11 @@ fn keep_out_of_reach(own_files: &OwnFiles, config: &Config) {
         own_files.hide(&Lock::beside(file));
     }
     config.ca_files.iter().chain(&config.trusted_root).for_each(|file| own_files.protect(file));
+    config.http.certificate.iter().for_each(|file| own_files.protect(file));
+    config.http.key.iter().for_each(|file| own_files.hide(file));
+    if let Some(Database::At(origin)) = &config.database {
+        origin.file().inspect(|file| own_files.hide(file));
+    }
     for plugin in &config.plugins {
         plugin.source.path().inspect(|file| own_files.protect(file));
         plugin.secret_files().for_each(|file| own_files.hide(file));

@@ -7,10 +7,12 @@ use parking_lot::Mutex;
 
 use super::definitions::{self, Definitions, Template, warn};
 use super::uris::Prefixes;
+use super::views::Views;
 use super::{pinning, settings};
 use crate::capabilities::{Access, Grants, Shared};
 use crate::config::PluginConfig;
 use crate::contract::{Context, Description, PermissionRequest};
+use crate::identity::Identity;
 use crate::runtime::exports::{self, Export};
 use crate::runtime::{Call, Function, Program, Runner, Runtime, Summary};
 use crate::source::Fetcher;
@@ -30,6 +32,7 @@ pub(super) struct Surroundings {
 
 /// Whoever a plugin runs for.
 pub trait Viewer: Sync {
+    fn identity(&self) -> &Arc<Identity>;
     fn context(&self, plugin: &Plugin) -> Context;
     fn call(&self, access: Access) -> Call;
 }
@@ -43,6 +46,8 @@ pub struct Plugin {
     pub functions: Vec<Function>,
     /// What it asks for.
     pub permissions: Vec<PermissionRequest>,
+    /// Set if it can differ between users. This one then stands for nobody in particular.
+    pub(super) views: Option<Views>,
     interfaces: Vec<String>,
     described: Arc<Definitions>,
     /// A dynamic plugin's last lists, as JSON and as checked. They are checked again only when they differ.
@@ -53,7 +58,7 @@ impl Plugin {
     /// `program` stands in for whatever is at the config's source.
     pub(super) async fn load(
         config: Arc<PluginConfig>,
-        around: &Surroundings,
+        around: &Arc<Surroundings>,
         program: Option<Arc<Program>>,
     ) -> Result<Self> {
         let program = match program {
@@ -64,40 +69,38 @@ impl Plugin {
         if let Some(why) = missing_export(&summary) {
             bail!(why);
         }
-        let description = summary.description;
-        pinning::check(&config, &program, &description)?;
+        pinning::check(&config, &program, &summary.description)?;
         summary.left_out.iter().for_each(|why| warn(&config, why));
-        check_tool_tables(&config, &description)?;
-        let installation = Installation {
-            name: config.name.clone(),
-            own_name: description.name,
-            source: config.lineage(),
-            digest: program.digest.clone(),
-            config: around.config_file.clone(),
-            names_in_config: around.names.clone(),
-        };
-        let settings = settings::resolve(&config, &description.settings)?;
-        let grants = Grants::open(&config, &around.shared, settings, installation)?;
+        check_tables(&config, &summary.description)?;
+        let views = Views::if_needed(&config, &summary, around);
+        let grants = open_grants(&config.for_nobody(), &summary.description, &program, around)?;
+        let runner = Runner::new(program, grants, config.instance);
+        let plugin = Self { views, ..Self::assemble(config, summary, runner)? };
+        plugin.problems().iter().for_each(|problem| warn(&plugin.config, problem));
+        Ok(plugin)
+    }
+
+    pub(super) fn assemble(config: Arc<PluginConfig>, summary: Summary, runner: Arc<Runner>) -> Result<Self> {
+        let (description, grants) = (summary.description, &runner.grants);
         let prefixes = Prefixes::new(&description.uri_prefixes, grants.folders.guest_paths())
             .map_err(|why| anyhow!(why))?;
+        let mut described = Definitions::new(&config, grants, description.tools, description.prompts);
         let mut templates = Vec::new();
         // A plugin for files that has no folder has no URIs, and nothing is wrong with that.
         for template in description.templates.into_iter().filter(|_| !prefixes.is_empty()) {
             match definitions::template(template, &prefixes) {
                 Ok(template) => templates.push(template),
-                Err(why) => warn(&config, &why),
+                Err(why) => described.problems.push(why),
             }
         }
         Ok(Self {
-            described: reported(
-                &config,
-                Definitions::new(&config, &grants, description.tools, description.prompts),
-            ),
+            described: Arc::new(described),
             listed: Mutex::default(),
-            runner: Runner::new(program, grants, config.instance),
             functions: summary.functions,
             permissions: description.permissions,
             interfaces: summary.interfaces,
+            views: None,
+            runner,
             config,
             prefixes,
             templates,
@@ -148,16 +151,29 @@ impl Plugin {
             return Ok(same.clone());
         }
         let (tools, prompts) = serde_json::from_str(&json)?;
-        let definitions =
-            reported(&self.config, Definitions::new(&self.config, &runner.grants, tools, prompts));
+        let definitions = Arc::new(Definitions::new(&self.config, &runner.grants, tools, prompts));
+        definitions.problems.iter().for_each(|problem| warn(&self.config, problem));
         *self.listed.lock() = Some((json, definitions.clone()));
         Ok(definitions)
     }
 }
 
-fn reported(config: &PluginConfig, definitions: Definitions) -> Arc<Definitions> {
-    definitions.problems.iter().for_each(|problem| warn(config, problem));
-    Arc::new(definitions)
+/// `config` has no `{user}` left in it.
+pub(super) fn open_grants(
+    config: &PluginConfig,
+    description: &Description,
+    program: &Program,
+    around: &Surroundings,
+) -> Result<Grants> {
+    let installation = Installation {
+        name: config.name.clone(),
+        own_name: description.name.clone(),
+        source: config.lineage(),
+        digest: program.digest.clone(),
+        config: around.config_file.clone(),
+        names_in_config: around.names.clone(),
+    };
+    Grants::open(config, &around.shared, settings::resolve(config, &description.settings)?, installation)
 }
 
 pub(super) fn missing_export(Summary { description, interfaces, functions, .. }: &Summary) -> Option<String> {
@@ -171,16 +187,28 @@ pub(super) fn missing_export(Summary { description, interfaces, functions, .. }:
     Some(format!("it describes {missing}, but does not export `{missing}`"))
 }
 
-/// A misspelled table would leave its tool without the approval or limit that was meant for it.
-fn check_tool_tables(config: &PluginConfig, description: &Description) -> Result<()> {
-    let names = || description.tools.iter().map(|tool| tool.name.as_str());
-    // A dynamic plugin may have the tool later.
-    match config.tool.keys().find(|table| !config.allow.dynamic && !names().any(|name| name == *table)) {
-        Some(unknown) => bail!(
-            "[plugins.{}.tool.{unknown}] names none of its tools; use one of these, without the prefix: {}",
+/// A misspelled table would leave something without the approval, limit or rule that was meant for it.
+fn check_tables(config: &PluginConfig, description: &Description) -> Result<()> {
+    let tools: Vec<_> = description.tools.iter().map(|tool| tool.name.as_str()).collect();
+    let prompts: Vec<_> = description.prompts.iter().map(|prompt| prompt.name.as_str()).collect();
+    let tables = config.tool.keys().map(|table| ("tool", table, &tools));
+    for (kind, table, names) in tables.chain(config.prompt.keys().map(|table| ("prompt", table, &prompts))) {
+        // A dynamic plugin may have it later.
+        ensure!(
+            config.allow.dynamic || names.contains(&table.as_str()),
+            "[plugins.{}.{kind}.{table}] names none of its {kind}s; use one of these, without the prefix: {}",
             config.name,
-            text::listed(names()),
-        ),
-        None => Ok(()),
+            text::listed(names.iter().copied()),
+        );
     }
+    let prefixes = || description.uri_prefixes.iter().map(String::as_str);
+    for rule in config.resource.iter().filter(|rule| rule.path.is_none()) {
+        ensure!(
+            prefixes().any(|prefix| rule.may_match_under(prefix)),
+            "the pattern {:?} under `resource` matches none of its URIs, which start with: {}",
+            rule.pattern,
+            text::listed(prefixes()),
+        );
+    }
+    Ok(())
 }

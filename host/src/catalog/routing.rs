@@ -1,15 +1,16 @@
-//! Finding the plugin behind a name or a URI, and reporting clashes.
+//! Finding the plugin behind a name, among those that a user may use.
 
 use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
 use std::sync::Arc;
 
 use super::Catalog;
-use super::definitions::{Definitions, Prompt, Tool};
+use super::definitions::{Definitions, Prompt, Tool, exposed_name};
 use super::entry;
 use super::plugin::{Plugin, Viewer};
-use super::uris::Address;
+use crate::config::{AccessRule, PluginConfig};
 use crate::error::Error;
+use crate::identity::Identity;
 use crate::text;
 
 /// A tool or a prompt.
@@ -17,6 +18,9 @@ pub trait Offered: Sized + Send + Sync {
     const KIND: &str;
 
     fn among(definitions: &Definitions) -> &BTreeMap<String, Arc<Self>>;
+
+    /// The rules for single ones, each with the plugin's name for it.
+    fn rules(config: &PluginConfig) -> impl Iterator<Item = (&String, &AccessRule)>;
 }
 
 impl Offered for Tool {
@@ -24,6 +28,10 @@ impl Offered for Tool {
 
     fn among(definitions: &Definitions) -> &BTreeMap<String, Arc<Self>> {
         &definitions.tools
+    }
+
+    fn rules(config: &PluginConfig) -> impl Iterator<Item = (&String, &AccessRule)> {
+        config.tool.iter().filter_map(|(name, tool)| Some((name, tool.access.as_ref()?)))
     }
 }
 
@@ -33,45 +41,81 @@ impl Offered for Prompt {
     fn among(definitions: &Definitions) -> &BTreeMap<String, Arc<Self>> {
         &definitions.prompts
     }
+
+    fn rules(config: &PluginConfig) -> impl Iterator<Item = (&String, &AccessRule)> {
+        config.prompt.iter()
+    }
+}
+
+/// The rules that a plugin has for what clients call `name`, whether or not it has such a thing.
+fn rules<'a, T: Offered>(config: &'a PluginConfig, name: &'a str) -> impl Iterator<Item = &'a AccessRule> {
+    let own = T::rules(config)
+        .filter(move |(own, _)| exposed_name(&config.prefix, own).is_ok_and(|exposed| exposed == name));
+    config.access.iter().chain(own.map(|(_, rule)| rule))
+}
+
+fn admits<T: Offered>(config: &PluginConfig, name: &str, identity: &Identity) -> bool {
+    rules::<T>(config, name).all(|rule| rule.admits(identity))
 }
 
 impl Catalog {
-    /// Every tool, or every prompt, in the order of their names.
-    pub async fn all<T: Offered>(&self, viewer: Option<&dyn Viewer>) -> Vec<Arc<T>> {
+    /// Every tool, or every prompt, that the viewer may use, in the order of their names.
+    pub async fn all<T: Offered>(&self, viewer: &dyn Viewer) -> Vec<Arc<T>> {
         let mut all = BTreeMap::new();
+        for plugin in self.plugins_of(viewer.identity()).await.0 {
+            for (name, item) in T::among(&*plugin.definitions(Some(viewer)).await) {
+                if admits::<T>(&plugin.config, name, viewer.identity()) {
+                    all.entry(name.clone()).or_insert_with(|| item.clone());
+                }
+            }
+        }
+        all.into_values().collect()
+    }
+
+    pub(super) async fn report_clashes<T: Offered>(&self) {
+        let mut owners = BTreeMap::new();
         for plugin in self.plugins().await {
-            let definitions = plugin.definitions(viewer).await;
-            for (name, item) in T::among(&definitions) {
-                match all.entry(name.clone()) {
-                    Entry::Vacant(free) => drop(free.insert((plugin.name(), item.clone()))),
+            for name in T::among(&plugin.last_definitions()).keys() {
+                match owners.entry(name.clone()) {
+                    Entry::Vacant(free) => drop(free.insert(plugin.name())),
                     Entry::Occupied(taken) => tracing::warn!(
                         "plugins `{}` and `{second}` both have the {} `{name}`, so that of `{second}` is left \
                          out; give one of them another `prefix`",
-                        taken.get().0,
+                        taken.get(),
                         T::KIND,
                         second = plugin.name(),
                     ),
                 }
             }
         }
-        all.into_values().map(|(_, item)| item).collect()
     }
 
     /// The plugins whose prefix `name` has.
-    fn candidates(&self, name: &str) -> impl Iterator<Item = &entry::Entry> {
+    fn prefixing(&self, name: &str) -> impl Iterator<Item = &entry::Entry> {
         self.entries.iter().filter(move |entry| {
             let prefix = entry.config.prefix.as_str();
             prefix.is_empty() || name.strip_prefix(prefix).is_some_and(|rest| rest.starts_with('_'))
         })
     }
 
-    pub async fn load_candidates(&self, name: &str) {
-        for entry in self.candidates(name) {
+    /// Those of them whose rules let `identity` use it.
+    fn candidates<T: Offered>(&self, name: &str, identity: &Identity) -> impl Iterator<Item = &entry::Entry> {
+        self.prefixing(name).filter(move |entry| admits::<T>(&entry.config, name, identity))
+    }
+
+    /// For each plugin that might have `name`, the rules for it there.
+    pub fn rules_for<'a, T: Offered>(&'a self, name: &'a str) -> impl Iterator<Item = Vec<&'a AccessRule>> {
+        self.prefixing(name).map(move |entry| rules::<T>(&entry.config, name).collect())
+    }
+
+    /// Waits until [`Self::known`] can answer.
+    pub async fn load_candidates<T: Offered>(&self, name: &str, identity: &Identity) {
+        for entry in self.candidates::<T>(name, identity) {
             if entry
                 .plugin()
                 .await
                 .as_ref()
-                .is_ok_and(|plugin| plugin.last_definitions().tools.contains_key(name))
+                .is_ok_and(|plugin| T::among(&plugin.last_definitions()).contains_key(name))
             {
                 return;
             }
@@ -79,9 +123,10 @@ impl Catalog {
     }
 
     /// The tool or prompt called `name`, as far as is known without waiting or running a plugin.
-    pub fn known<T: Offered>(&self, name: &str) -> Option<Arc<T>> {
-        self.candidates(name)
-            .find_map(|entry| T::among(&entry.ready()?.last_definitions()).get(name).cloned())
+    pub fn known<T: Offered>(&self, name: &str, identity: &Identity) -> Option<Arc<T>> {
+        self.candidates::<T>(name, identity).find_map(|entry| {
+            T::among(&entry.ready()?.view(identity).ok()?.last_definitions()).get(name).cloned()
+        })
     }
 
     /// The tool or prompt called `name`. It waits only for plugins whose prefix the name has.
@@ -89,94 +134,46 @@ impl Catalog {
         &self,
         name: &str,
         viewer: &dyn Viewer,
-    ) -> Result<(&Arc<Plugin>, Arc<T>), Error> {
-        let (mut broken, mut others) = (None, Vec::new());
-        for entry in self.candidates(name) {
-            match entry.plugin().await {
+    ) -> Result<(Arc<Plugin>, Arc<T>), Error> {
+        let (identity, mut broken) = (viewer.identity(), None);
+        for entry in self.candidates::<T>(name, identity) {
+            match entry.plugin().await.as_ref().map_err(Arc::clone).and_then(|plugin| plugin.view(identity)) {
                 Ok(plugin) => {
-                    let definitions = plugin.definitions(Some(viewer)).await;
-                    match T::among(&definitions).get(name) {
-                        Some(item) => return Ok((plugin, item.clone())),
-                        None => others.push(definitions),
+                    if let Some(item) = T::among(&*plugin.definitions(Some(viewer)).await).get(name) {
+                        return Ok((plugin, item.clone()));
                     }
                 }
                 Err(why) => broken = broken.or(Some(why)),
             }
         }
         let missing = format!("There is no {} {:?}", T::KIND, text::clipped(name, 100));
-        if let Some(why) = broken {
-            return Err(Error::not_found(format!("{missing}: {why}")));
+        Err(Error::not_found(match broken {
+            Some(why) => format!("{missing}: {why}"),
+            None => format!("{missing}.{}", Box::pin(self.alternatives::<T>(name, identity)).await),
+        }))
+    }
+
+    /// The same whether `name` is hidden from the user or does not exist.
+    async fn alternatives<T: Offered>(&self, name: &str, identity: &Identity) -> String {
+        let is_open = |entry: &&entry::Entry| entry.config.access.iter().all(|rule| rule.admits(identity));
+        let mut plugins = Vec::new();
+        for entry in self.prefixing(name).filter(is_open) {
+            plugins.extend(entry.plugin().await.iter().flat_map(|plugin| plugin.view(identity)));
         }
-        if others.is_empty() {
-            for plugin in Box::pin(self.plugins()).await {
-                others.push(plugin.definitions(None).await);
-            }
+        if plugins.is_empty() {
+            plugins = self.plugins_of(identity).await.0;
         }
-        let names = others.iter().flat_map(|definitions| T::among(definitions).keys()).map(String::as_str);
+        let mut names = Vec::new();
+        for plugin in plugins {
+            names.extend(
+                T::among(&plugin.last_definitions())
+                    .keys()
+                    .filter(|name| admits::<T>(&plugin.config, name, identity))
+                    .cloned(),
+            );
+        }
+        let names = names.iter().map(String::as_str);
         let guess = text::nearest(name, names.clone()).map(|nearest| format!(" Did you mean `{nearest}`?"));
-        Err(Error::not_found(format!(
-            "{missing}.{} Available: {}.",
-            guess.unwrap_or_default(),
-            text::listed(names)
-        )))
-    }
-
-    pub async fn owners(&self) -> Owners<'_> {
-        let mut plugins = self.plugins().await;
-        plugins.retain(|plugin| !plugin.prefixes.is_empty());
-        Owners(plugins)
-    }
-}
-
-/// The plugins that have resources.
-pub struct Owners<'a>(pub Vec<&'a Arc<Plugin>>);
-
-impl<'a> Owners<'a> {
-    /// The plugin with the longest prefix of `address`, and the first of those that tie.
-    pub fn of(&self, address: &Address) -> Option<&'a Arc<Plugin>> {
-        let claims = self.0.iter().filter_map(|plugin| Some((plugin.prefixes.claim(address)?, *plugin)));
-        claims.rev().max_by_key(|(length, _)| *length).map(|(_, plugin)| plugin)
-    }
-
-    pub fn find(&self, uri: &str) -> Result<&'a Arc<Plugin>, Error> {
-        Address::of(uri).and_then(|address| self.of(&address)).ok_or_else(|| {
-            let prefixes = self.0.iter().flat_map(|plugin| plugin.prefixes.iter()).map(Address::as_str);
-            let uri = text::clipped(uri, 200);
-            Error::not_found(format!(
-                "There is no resource {uri:?}. URIs here start with: {}.",
-                text::listed(prefixes)
-            ))
-        })
-    }
-
-    pub fn is_owner(&self, plugin: &Plugin, uri: &str) -> bool {
-        Address::of(uri)
-            .and_then(|address| self.of(&address))
-            .is_some_and(|owner| owner.name() == plugin.name())
-    }
-
-    /// Whether `plugin` may send contents under `uri`: a file inside its own grants, or any other URI
-    /// that is not another plugin's.
-    pub fn may_embed(&self, plugin: &Plugin, uri: &str) -> bool {
-        Address::of(uri).is_some_and(|address| match address.path() {
-            Some(path) => plugin.runner.grants.folders.contain(path),
-            None => self.of(&address).is_none_or(|owner| owner.name() == plugin.name()),
-        })
-    }
-
-    pub fn report_clashes(&self) {
-        for plugin in &self.0 {
-            for prefix in plugin.prefixes.iter() {
-                if let Some(owner) = self.of(prefix).filter(|owner| owner.name() != plugin.name()) {
-                    tracing::warn!(
-                        "plugins `{first}` and `{}` both claim the URIs under {}, so `{first}` answers for them; \
-                         remove one, or grant a shared folder to one of them with another `as`",
-                        plugin.name(),
-                        text::one_line(prefix.as_str()),
-                        first = owner.name(),
-                    );
-                }
-            }
-        }
+        format!("{} Available: {}.", guess.unwrap_or_default(), text::listed(names))
     }
 }

@@ -16,6 +16,36 @@ pub struct UriTemplate {
     query_variables: Vec<String>,
 }
 
+/// The template with the variables that have a value filled in, and the other expressions as they are.
+pub fn fill<'a>(template: &str, value_of: impl Fn(&str) -> Option<&'a str>) -> String {
+    let (mut uri, mut rest) = (String::new(), template);
+    while let Some((literal, (expression, after))) =
+        rest.split_once('{').and_then(|(literal, rest)| Some((literal, rest.split_once('}')?)))
+    {
+        let operator = expression.chars().next().filter(|c| "+#./;?&".contains(*c));
+        let names = expression[operator.map_or(0, char::len_utf8)..]
+            .split(',')
+            .map(|it| it.split(['*', ':']).next().unwrap_or(it));
+        let lead = operator.filter(|operator| *operator != '+').map(String::from).unwrap_or_default();
+        uri += literal;
+        for (index, name) in names.enumerate() {
+            uri += if index > 0 && matches!(operator, None | Some('+' | '#')) {
+                ","
+            } else if index > 0 && lead == "?" {
+                "&"
+            } else {
+                &lead
+            };
+            if matches!(operator, Some(';' | '?' | '&')) {
+                uri += &format!("{name}=");
+            }
+            uri += &value_of(name).map_or_else(|| format!("{{{name}}}"), str::to_owned);
+        }
+        rest = after;
+    }
+    uri + rest
+}
+
 impl UriTemplate {
     pub fn parse(template: &str) -> Result<Self, String> {
         if template.len() > LONGEST {

@@ -72,7 +72,7 @@ pub struct Serve {
     pub source: Option<String>,
     #[command(flatten)]
     pub plugins: Plugins,
-    /// Serve HTTP at /mcp on a loopback address, such as 127.0.0.1:8080 or just 8080
+    /// Serve HTTP at /mcp on this address, such as 127.0.0.1:8080 or just 8080
     #[arg(long, value_name = "ADDR", value_parser = parse_address)]
     pub http: Option<SocketAddr>,
     /// Let any program on this machine connect without the token

@@ -18,7 +18,14 @@ pub async fn run(gate: Arc<Gate>, options: Serve, home: Home) -> Result<()> {
     let (stop, mut signals) = (CancellationToken::new(), Signals::new()?);
     let serving = match http {
         Some(address) => {
-            let auth = if no_auth { HttpAuth::None } else { HttpAuth::token_in(&home)? };
+            let auth = match (gate.config(|config| config.auth.is_some()), no_auth) {
+                (true, true) => anyhow::bail!(
+                    "`--no-auth` would let anyone past the config's [auth]; leave one of them out"
+                ),
+                (true, false) => HttpAuth::Users,
+                (false, true) => HttpAuth::None,
+                (false, false) => HttpAuth::token_in(&home)?,
+            };
             tokio::spawn(mcp::serve_http(gate.clone(), address, auth, stop.clone()))
         }
         None => {

@@ -33,6 +33,8 @@ pub struct Allow {
     pub unhide: Vec<String>,
     /// Patterns of protected files to make writable.
     pub unprotect: Vec<String>,
+    /// Paths on the host that an access rule keeps from the user whom these grants are for.
+    pub(crate) withheld: Vec<PathBuf>,
 }
 
 impl Allow {
@@ -69,6 +71,14 @@ impl Folder {
     pub fn new(typed: &str, base: &Path, writable: bool) -> Result<Self> {
         let path = paths::resolve(typed, base)?;
         Ok(Self { guest_path: paths::as_seen_by_guest(&path)?, path, writable })
+    }
+
+    /// The part of it that the plugin sees at or below `seen`.
+    pub(super) fn host_path_of(&self, seen: &Path) -> Option<PathBuf> {
+        match seen.strip_prefix(&self.guest_path) {
+            Ok(inside) => Some(self.path.join(inside)),
+            Err(_) => Path::new(&self.guest_path).starts_with(seen).then(|| self.path.clone()),
+        }
     }
 }
 
@@ -199,6 +209,7 @@ impl AllowTable {
             hide: patterns(self.hide),
             unhide: patterns(self.unhide),
             unprotect: patterns(self.unprotect),
+            withheld: Vec::new(),
         })
     }
 }

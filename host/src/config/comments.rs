@@ -60,10 +60,12 @@ pub fn remove_entry(entries: &mut Array, index: usize) {
 }
 
 /// Comments inside its tables go with it. Those above it may be about anything, and stay.
-pub fn remove_plugin(document: &mut DocumentMut, name: &str) {
-    let Some(plugins) = document.get_mut("plugins").and_then(Item::as_table_like_mut) else { return };
-    let above_key = raw(plugins.key(name).and_then(|key| key.leaf_decor().prefix()));
-    let (mut removed, mut above) = (plugins.remove(name).unwrap_or_default(), (None, above_key));
+pub fn remove_table(document: &mut DocumentMut, path: &[&str], name: &str) {
+    let parent =
+        path.iter().try_fold(document.as_item_mut(), |item, key| item.as_table_like_mut()?.get_mut(key));
+    let Some(parent) = parent.and_then(Item::as_table_like_mut) else { return };
+    let above_key = raw(parent.key(name).and_then(|key| key.leaf_decor().prefix()));
+    let (mut removed, mut above) = (parent.remove(name).unwrap_or_default(), (None, above_key));
     if let Some(table) = removed.as_table_mut().filter(|table| !table.is_implicit()) {
         above = (table.position(), raw(table.decor().prefix()));
     }

@@ -79,19 +79,20 @@ impl Editor {
         self.document.get("plugins")?.get(name)?.get("source")?.as_str()
     }
 
-    /// The table at `path` below a plugin's, made if it is missing.
-    fn table(&mut self, name: &str, path: Option<&str>) -> Result<&mut dyn TableLike> {
+    /// The table at `path`, made if it is missing.
+    fn table<'a>(&mut self, path: impl IntoIterator<Item = &'a str>) -> Result<&mut dyn TableLike> {
+        const SHAPE: &str = "the config has a value where a table belongs; `corral doctor` shows the line";
         let mut item = self.document.as_item_mut();
-        for key in ["plugins", name].into_iter().chain(path) {
+        for key in path {
             let is_headed = item.as_table().is_some_and(|table| !table.is_dotted());
-            let parent = item.as_table_like_mut().context("`plugins` must hold a table for each plugin")?;
+            let parent = item.as_table_like_mut().context(SHAPE)?;
             let mut headed = Table::new();
             headed.set_implicit(true);
             let new =
                 if is_headed { Item::Table(headed) } else { toml_edit::value(toml_edit::InlineTable::new()) };
             item = parent.entry(key).or_insert(new);
         }
-        item.as_table_like_mut().with_context(|| format!("`{}` must be a table", path.unwrap_or(name)))
+        item.as_table_like_mut().context(SHAPE)
     }
 
     /// Sets a key of a plugin's table, or of the table `within` it.
@@ -102,7 +103,7 @@ impl Editor {
         key: &str,
         value: impl Into<Value>,
     ) -> Result<()> {
-        let (table, mut value) = (self.table(name, within)?, value.into());
+        let (table, mut value) = (self.table(["plugins", name].into_iter().chain(within))?, value.into());
         match table.get_mut(key).and_then(Item::as_value_mut) {
             Some(old) => {
                 *value.decor_mut() = old.decor().clone();
@@ -114,7 +115,34 @@ impl Editor {
     }
 
     pub fn remove(&mut self, name: &str) {
-        comments::remove_plugin(&mut self.document, name);
+        comments::remove_table(&mut self.document, &["plugins"], name);
+    }
+
+    pub fn has_token(&self, name: &str) -> bool {
+        self.document.get("auth").and_then(|auth| auth.get("tokens")?.get(name)).is_some()
+    }
+
+    pub fn add_token(&mut self, name: &str, hash: &str, scopes: &[String], groups: &[String]) -> Result<()> {
+        let table = self.table(["auth", "tokens", name])?;
+        table.insert("sha256", hash.into());
+        for (key, list) in
+            [("scopes", scopes), ("groups", groups)].into_iter().filter(|(_, list)| !list.is_empty())
+        {
+            table.insert(key, toml_edit::value(Array::from_iter(list)));
+        }
+        Ok(())
+    }
+
+    /// `[auth]` stays, or the last token's going would let the default one in.
+    pub fn remove_token(&mut self, name: &str) {
+        comments::remove_table(&mut self.document, &["auth", "tokens"], name);
+        if let Some(auth) = self.document.get_mut("auth").and_then(Item::as_table_mut) {
+            let is_empty = |item: &Item| item.as_table_like().is_some_and(TableLike::is_empty);
+            if auth.iter().all(|(_, item)| is_empty(item)) {
+                auth.set_implicit(false);
+                auth.set_dotted(false);
+            }
+        }
     }
 
     /// A plugin's grants, as they are written.
@@ -161,8 +189,10 @@ impl Editor {
     }
 
     fn entries(&mut self, name: &str, grant: &Grant) -> Result<&mut Array> {
-        let entries =
-            self.table(name, Some("allow"))?.entry(grant.key()).or_insert(toml_edit::value(Array::new()));
+        let entries = self
+            .table(["plugins", name, "allow"])?
+            .entry(grant.key())
+            .or_insert(toml_edit::value(Array::new()));
         if entries.is_array_of_tables() {
             entries.make_value();
         }
@@ -197,7 +227,7 @@ fn entry_of(like: &Grant, entry: &Value) -> Grant {
 fn wait_for_turn(config: &Path) -> Result<File> {
     let config = std::path::absolute(config)?;
     let folder = config.parent().context("it has no folder")?;
-    crate::home::create_private_dir(folder)?;
+    crate::home::make_private_dir(folder)?;
     let turn = if cfg!(unix) { File::open(folder) } else { File::create(folder.join(".corral-edit")) }?;
     turn.lock()?;
     Ok(turn)

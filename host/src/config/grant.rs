@@ -92,7 +92,11 @@ impl Grant {
             (PermissionKind::Env, Some(name)) => ensure_variable(name)?,
             (_, Some(typed)) if self.is_folder() => {
                 let folder = paths::resolve(typed, here)?;
-                ensure!(folder.is_dir(), "cannot grant {}: there is no such folder", folder.display());
+                ensure!(
+                    folder.is_dir() || typed.contains(super::USER),
+                    "cannot grant {}: there is no such folder",
+                    folder.display()
+                );
             }
             _ => {}
         }

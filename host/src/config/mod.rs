@@ -1,6 +1,8 @@
 //! `corral.toml`: which plugins run, and what each may use.
 
+mod access;
 mod allow;
+mod auth;
 mod canned;
 mod comments;
 mod destination;
@@ -10,6 +12,7 @@ mod host;
 mod limits;
 mod lock;
 mod paths;
+mod personal;
 mod plugin;
 mod profile;
 mod rate;
@@ -23,12 +26,17 @@ use anyhow::{Context, Result, ensure};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+pub(crate) use access::Scope;
+pub use access::{AccessRule, ResourceRule};
 pub use allow::{Allow, Folder, HostGrant};
+pub use auth::AuthConfig;
+pub(crate) use auth::Issuer;
 pub use destination::{Destination, HostPattern, Scheme};
 pub(crate) use destination::{is_localhost, is_loopback, parse_host};
-pub use host::{AuditConfig, HttpConfig};
+pub use host::{AuditConfig, Database, HttpConfig, SafeUrl};
 pub(crate) use limits::MOST_INSTANCES;
 pub use limits::{Limits, Rates};
+pub(crate) use personal::USER;
 pub use plugin::{Approve, Instancing, PluginConfig, ToolConfig};
 pub use rate::Rate;
 pub use secret::{Secret, SecretOrigin, SecretUse};
@@ -71,6 +79,12 @@ pub struct Config {
     pub audit: AuditConfig,
     /// What the HTTP server takes on.
     pub http: HttpConfig,
+    /// Who may use it. None leaves it to the operator alone.
+    pub auth: Option<AuthConfig>,
+    /// The PostgreSQL database that replicas share.
+    pub database: Option<Database>,
+    /// The collector that takes traces.
+    pub otlp: Option<url::Url>,
     /// Whether only bundled plugins and those with a pinned signer run.
     pub requires_signatures: bool,
     /// The trusted root of a private Sigstore.
@@ -97,6 +111,10 @@ struct File {
     resources_as_tools: bool,
     audit: AuditConfig,
     http: HttpConfig,
+    auth: Option<auth::AuthTable>,
+    /// The PostgreSQL database that replicas share: its URL, or where that is.
+    database: Option<syntax::ShortOrLong<String, host::OriginTable>>,
+    telemetry: host::TelemetryTable,
     signatures: SignaturesTable,
     /// The limits of every plugin that does not set its own.
     limits: LimitsTable,
@@ -131,6 +149,9 @@ impl Default for Config {
             resources_as_tools: false,
             audit: AuditConfig::default(),
             http: HttpConfig::default(),
+            auth: None,
+            database: None,
+            otlp: None,
             requires_signatures: false,
             trusted_root: None,
             lock: Lock::default(),
@@ -172,7 +193,13 @@ impl Config {
             limits: parsed.limits.over(defaults.limits),
             resources_as_tools: parsed.resources_as_tools,
             audit: parsed.audit,
-            http: parsed.http,
+            http: parsed.http.resolve(base).context("[http]")?,
+            database: parsed
+                .database
+                .map(|it| Database::resolve(it, base))
+                .transpose()
+                .context("`database`")?,
+            otlp: parsed.telemetry.otlp,
             memory_budget: parsed.memory_budget.map_or(defaults.memory_budget, |size| size.0),
             ca_files: parsed.ca_files.iter().map(|path| paths::resolve(path, base)).collect::<Result<_>>()?,
             requires_signatures: parsed.signatures.required,
@@ -195,6 +222,17 @@ impl Config {
         for (plugin, pinning) in plugins.into_iter().zip(pinnings) {
             config.add(PluginConfig { pinning, ..plugin })?;
         }
+        let rules = || config.plugins.iter().flat_map(PluginConfig::rules);
+        ensure!(
+            parsed.auth.is_some() || (rules().next().is_none() && config.http.public_url.is_none()),
+            "`access` and `public_url` need users; add an [auth] table with an `issuer`, or run `corral token add NAME`",
+        );
+        ensure!(
+            config.otlp.as_ref().is_none_or(|url| ["http", "https"].contains(&url.scheme())),
+            "`otlp` is not an HTTP URL"
+        );
+        let scopes = rules().flat_map(|rule| rule.scopes.clone()).collect();
+        config.auth = parsed.auth.map(|auth| auth.resolve(scopes)).transpose().context("[auth]")?;
         Ok(config)
     }
 
@@ -205,6 +243,9 @@ impl Config {
             ("ca_files", self.ca_files != running.ca_files),
             ("audit", self.audit != running.audit),
             ("http", self.http != running.http),
+            ("auth", self.auth.is_some() != running.auth.is_some()),
+            ("database", self.database != running.database),
+            ("telemetry", self.otlp != running.otlp),
         ];
         differences.into_iter().filter_map(|(key, differs)| differs.then_some(key))
     }

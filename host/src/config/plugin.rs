@@ -7,6 +7,7 @@ use anyhow::{Context, Result, ensure};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use super::access::{AccessRule, AccessTable, ResourceRule};
 use super::allow::{Allow, AllowTable, has_all};
 use super::limits::{Limits, LimitsTable, Rates, RatesTable};
 use super::lock::Pinning;
@@ -30,6 +31,12 @@ pub struct PluginConfig {
     pub approve: Approve,
     /// Rules for single tools, by the plugin's names for them.
     pub tool: BTreeMap<String, ToolConfig>,
+    /// Who may use it at all.
+    pub access: Option<AccessRule>,
+    /// Who may use single prompts, by the plugin's names for them.
+    pub prompt: BTreeMap<String, AccessRule>,
+    /// Who may see some of its resources.
+    pub resource: Vec<ResourceRule>,
     /// Whether an instance outlives its call.
     pub instance: Instancing,
     /// The operator's values for the settings that it declares.
@@ -65,6 +72,8 @@ pub struct ToolConfig {
     pub approve: Option<Approve>,
     /// Apply beside the plugin's.
     pub rates: Rates,
+    /// Applies beside the plugin's.
+    pub access: Option<AccessRule>,
 }
 
 /// How long an instance lives.
@@ -99,10 +108,16 @@ impl PluginConfig {
     }
 
     pub(crate) fn secret_files(&self) -> impl Iterator<Item = &Path> {
-        self.secrets.iter().filter_map(|secret| match &secret.origin {
-            SecretOrigin::File(file) => Some(file.as_path()),
-            SecretOrigin::Env(_) => None,
-        })
+        self.secrets.iter().filter_map(|secret| secret.origin.file())
+    }
+
+    pub(super) fn rules(&self) -> impl Iterator<Item = &AccessRule> {
+        let of_tools = self.tool.values().flat_map(|tool| &tool.access);
+        self.access
+            .iter()
+            .chain(of_tools)
+            .chain(self.prompt.values())
+            .chain(self.resource.iter().map(|it| &it.access))
     }
 
     /// Whether a plugin that runs under `old` stays within this config too.
@@ -110,6 +125,7 @@ impl PluginConfig {
         !matches!(self.pinning, Pinning::Refused(_))
             && self.allow.covers(&old.allow)
             && has_all(&self.secrets, &old.secrets)
+            && (&self.access, &self.prompt, &self.resource) == (&old.access, &old.prompt, &old.resource)
             && has_all(&self.tools, &old.tools)
             && (self.approve, &self.tool, self.limits, self.instance)
                 == (old.approve, &old.tool, old.limits, old.instance)
@@ -123,6 +139,9 @@ impl PluginConfig {
             tools: vec!["*".into()],
             approve: Approve::Never,
             tool: BTreeMap::new(),
+            access: None,
+            prompt: BTreeMap::new(),
+            resource: Vec::new(),
             instance: Instancing::Fresh,
             settings: BTreeMap::new(),
             secrets: Vec::new(),
@@ -158,6 +177,14 @@ pub struct PluginTable {
     /// Rules for single tools.
     #[serde(default)]
     tool: BTreeMap<String, ToolTable>,
+    /// Who may use it.
+    access: Option<AccessRule>,
+    /// Rules for single prompts.
+    #[serde(default)]
+    prompt: BTreeMap<String, AccessTable>,
+    /// Rules for the URIs that match a pattern.
+    #[serde(default)]
+    resource: BTreeMap<String, AccessTable>,
     #[serde(default)]
     instance: Instancing,
     /// Values for the settings that the plugin declares.
@@ -178,6 +205,7 @@ pub struct PluginTable {
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct ToolTable {
+    access: Option<AccessRule>,
     approve: Option<Approve>,
     #[serde(default)]
     limits: RatesTable,
@@ -205,9 +233,26 @@ impl PluginTable {
         }
         let tool = |table: ToolTable| ToolConfig {
             approve: table.approve,
+            access: table.access,
             rates: table.limits.over(Rates::default()),
         };
+        let mut resource = Vec::new();
+        for (pattern, table) in self.resource {
+            let rule = ResourceRule::new(pattern, table.access)?;
+            ensure!(
+                rule.path.as_ref().is_none_or(|path| allow
+                    .folders
+                    .iter()
+                    .any(|folder| folder.host_path_of(path).is_some())),
+                "the pattern {:?} is in none of its folders; write the path at which the plugin sees it",
+                rule.pattern,
+            );
+            resource.push(rule);
+        }
         Ok(PluginConfig {
+            access: self.access,
+            prompt: self.prompt.into_iter().map(|(name, table)| (name, table.access)).collect(),
+            resource,
             approve: self.approve,
             tool: self.tool.into_iter().map(|(name, table)| (name, tool(table))).collect(),
             instance: self.instance,

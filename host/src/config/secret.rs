@@ -2,13 +2,16 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use http::HeaderName;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::destination::{HostPattern, Scheme, is_loopback};
 use super::paths;
+
+/// Blanking a shorter value would damage ordinary text.
+const SHORTEST: usize = 6;
 
 /// A credential that the host holds for a plugin.
 #[derive(Clone, Debug, PartialEq)]
@@ -30,6 +33,44 @@ pub enum SecretOrigin {
     Env(String),
     /// A file, which no plugin can reach.
     File(PathBuf),
+}
+
+impl SecretOrigin {
+    pub(super) fn new(env: Option<String>, file: Option<String>, base: &Path) -> Result<Self> {
+        match (env, file) {
+            (Some(variable), None) => Ok(Self::Env(variable)),
+            (None, Some(file)) => paths::resolve(&file, base).map(Self::File),
+            _ => bail!("give one of `env` and `file`, to say where its value is"),
+        }
+    }
+
+    pub(crate) fn file(&self) -> Option<&Path> {
+        if let Self::File(file) = self { Some(file) } else { None }
+    }
+
+    pub(crate) fn read(&self) -> Result<String> {
+        let (text, place) = match self {
+        // The variable's own error would quote a value that is not UTF-8.
+        Self::Env(name) => (
+            std::env::var(name).map_err(|_| {
+                anyhow!(
+                    "the variable {name} is not set. A desktop client does not pass on your shell's variables: set \
+                     it in the client's entry for Corral, or use `file` instead"
+                )
+            })?,
+            format!("the variable {name}"),
+        ),
+        Self::File(file) => {
+            (std::fs::read_to_string(file).with_context(|| file.display().to_string())?, file.display().to_string())
+        }
+    };
+        let value = text.trim_start_matches('\u{feff}').trim();
+        ensure!(
+            value.len() >= SHORTEST,
+            "{place} holds fewer than {SHORTEST} characters; put the secret there"
+        );
+        Ok(value.to_owned())
+    }
 }
 
 /// What is done with a secret.
@@ -64,11 +105,7 @@ pub struct SecretTable {
 
 impl SecretTable {
     pub fn resolve(self, name: &str, base: &Path) -> Result<Secret> {
-        let origin = match (self.env, self.file) {
-            (Some(variable), None) => SecretOrigin::Env(variable),
-            (None, Some(file)) => SecretOrigin::File(paths::resolve(&file, base)?),
-            _ => bail!("give one of `env` and `file`, to say where its value is"),
-        };
+        let origin = SecretOrigin::new(self.env, self.file, base)?;
         if let Some(host) = &self.host {
             ensure!(
                 !host.is_any_host(),

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::audit::Draft;
-use super::rates::Counter;
+use super::rates::{self, Counter};
 use super::request::{Request, broke_contract};
 use super::{Gate, approval, questions};
 use crate::capabilities::{Access, Denial};
@@ -72,7 +72,7 @@ pub(super) struct Terms<'a> {
 
 impl Terms<'_> {
     fn binding(&self, request: &Request) -> Vec<u8> {
-        let (plugin, user) = (self.plugin, &*request.caller.user);
+        let (plugin, user) = (self.plugin, &*request.caller.identity.user);
         let parts =
             [user, plugin.name(), &plugin.runner.program.digest, self.method, self.name, self.arguments_hash];
         Value::from(parts.as_slice()).to_string().into_bytes()
@@ -98,7 +98,7 @@ impl Terms<'_> {
             let action_rate = rates.action_rate.filter(|_| effects.changes || effects.network);
             for (key, rate) in [("rate", rates.rate), ("action_rate", action_rate)] {
                 let counter = || Counter {
-                    user: request.caller.user.clone(),
+                    user: request.caller.identity.user.clone(),
                     plugin: config.name.clone(),
                     tool: tool.map(Into::into),
                     key,
@@ -154,7 +154,7 @@ impl Gate {
         let mut progress = match &request.state {
             Some(sealed) => Box::pin(self.resume(request, terms, sealed, event)).await?,
             None => {
-                self.count(request, terms)?;
+                self.count(request, terms).await?;
                 // Anyone can send these, so they are for the plugin to judge, and approve nothing.
                 Progress { answers: request.answers.clone(), ..Progress::default() }
             }
@@ -178,7 +178,8 @@ impl Gate {
     ) -> Result<Progress, Error> {
         let mut progress: Progress = self.sealer.open(&terms.binding(request), sealed).await?;
         if std::mem::take(&mut progress.awaits_approval) {
-            progress.approved = approval::verdict(request, terms).inspect_err(|_| event.declined())?;
+            progress.approved = approval::verdict(request, terms)
+                .inspect_err(|_| event.refused("the user did not approve it".into()))?;
         }
         for key in std::mem::take(&mut progress.asked) {
             progress.answers.extend(request.answers.get(&key).map(|answer| (key, answer.clone())));
@@ -186,12 +187,16 @@ impl Gate {
         Ok(progress)
     }
 
-    fn count(&self, request: &Request, terms: &Terms<'_>) -> Result<(), Error> {
+    async fn count(&self, request: &Request, terms: &Terms<'_>) -> Result<(), Error> {
         let limits = terms.rates(request);
         if limits.is_empty() {
             return Ok(());
         }
-        self.rates.count(&limits, Instant::now()).map_err(|((counter, rate), wait)| {
+        let counted = match self.state.shared() {
+            Some(_) => Box::pin(rates::count_in(&self.state, &limits)).await?,
+            None => self.rates.count(&limits, Instant::now()),
+        };
+        counted.map_err(|((counter, rate), wait)| {
             let raised = Rate { calls: rate.calls * 2, ..*rate };
             let mut denial = Denial::limit(counter.key, rate, format_args!("\"{raised}\""));
             if let (Some(tool), Some((table, _))) = (&counter.tool, &mut denial.fix) {

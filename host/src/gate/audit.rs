@@ -12,13 +12,17 @@ use super::request::Request;
 use crate::audit::{self, Event, Log, Refusal, Verdict};
 use crate::catalog::Plugin;
 use crate::error::{Error, ErrorKind};
+use crate::telemetry::{Metrics, Span};
 use crate::{source, text};
 
 const MOST_RESOURCES: usize = 500;
 
 pub struct Draft<'a> {
     log: Option<&'a Log>,
+    metrics: Option<&'a Metrics>,
+    span: Option<Span>,
     request: &'a Request,
+    method: &'static str,
     start: Instant,
     event: Event<'a>,
 }
@@ -41,7 +45,7 @@ impl Gate {
             time: String::new(),
             client_id: Cow::from(&request.caller.client),
             client_version: Cow::from(&request.caller.client_version),
-            user_id: Cow::from(&*request.caller.user),
+            user_id: Cow::from(&*request.caller.identity.user),
             plugin: None,
             method: method.into(),
             name: name.map(|name| text::clipped(name, 2048)),
@@ -57,7 +61,19 @@ impl Gate {
             duration_ms: 0.0,
             fuel: 0,
         };
-        Ok(Draft { log: self.log.as_deref(), request, start: Instant::now(), event })
+        let span = self.traces.as_ref().map(|traces| traces.start(method, &request.trace));
+        if span.is_some() {
+            request.activity.record().span.clone_from(&span);
+        }
+        Ok(Draft {
+            log: self.log.as_deref(),
+            metrics: self.metrics.get(),
+            span,
+            method,
+            request,
+            start: Instant::now(),
+            event,
+        })
     }
 
     /// Waits for `answers`, and records it if they never come: no later round would.
@@ -67,12 +83,15 @@ impl Gate {
         questions: &Questions,
         answers: impl Future<Output = Result<T, Error>>,
     ) -> Result<T, Error> {
-        let (subject, waiting) = (&questions.subject, Request::new(request.caller.clone()));
+        let (subject, waiting) = (
+            &questions.subject,
+            Request { trace: request.trace.clone(), ..Request::new(request.caller.clone()) },
+        );
         let mut event = self.begin(&waiting, subject.method, Some(&subject.name))?;
         event.event.plugin = Some(subject.plugin.clone());
         let answers = answers.await;
         if answers.is_ok() {
-            event.log = None;
+            (event.log, event.metrics) = (None, None);
         }
         event.end(answers)
     }
@@ -106,8 +125,8 @@ impl Draft<'_> {
         self.event.approved_by = Some(self.event.user_id.clone());
     }
 
-    pub fn declined(&mut self) {
-        self.event.denials.push(Refusal { what: "the user did not approve it".into(), allow: None });
+    pub fn refused(&mut self, what: String) {
+        self.event.denials.push(Refusal { what, allow: None });
     }
 
     pub fn resources<'u>(&mut self, uris: impl Iterator<Item = &'u str>) {
@@ -167,7 +186,9 @@ pub fn uri_of(contents: &ResourceContents) -> Option<&str> {
 
 impl Drop for Draft<'_> {
     fn drop(&mut self) {
-        let Some(log) = self.log else { return };
+        if self.log.is_none() && self.metrics.is_none() && self.span.is_none() {
+            return;
+        }
         let (event, mut record) = (&mut self.event, self.request.activity.record());
         event.time = humantime::format_rfc3339_millis(SystemTime::now()).to_string();
         event.duration_ms = self.start.elapsed().as_micros() as f64 / 1000.0;
@@ -179,6 +200,12 @@ impl Drop for Draft<'_> {
                 allow: denial.allowed_by(plugin),
             }),
         );
-        log.record(event);
+        record.span = None;
+        self.log.inspect(|log| log.record(event));
+        // Any other name is whatever the client made up.
+        let is_offered = event.plugin.is_some() && matches!(self.method, "tools/call" | "prompts/get");
+        let name = event.name.as_deref().filter(|_| is_offered);
+        self.metrics.inspect(|metrics| metrics.record(self.method, name, event, self.start.elapsed()));
+        self.span.take().inspect(|span| span.end(name, event));
     }
 }

@@ -11,10 +11,13 @@ use tokio::sync::Notify;
 use super::Gate;
 use super::request::Request;
 use crate::capabilities::{Announcer, Change};
+use crate::catalog::Viewer;
 use crate::catalog::uris::{self, Address};
 use crate::contract::host::ListKind;
 use crate::error::Error;
+use crate::identity::{Identity, Proof};
 use crate::stamp::Stamp;
+use crate::state::{Hearer, State};
 
 const MOST_URIS: usize = 1000;
 /// The least time between two batches of notices to one subscriber.
@@ -23,14 +26,27 @@ const PAUSE: Duration = Duration::from_millis(20);
 const POLL: Duration = Duration::from_millis(250);
 const LISTS: [ListKind; 3] = [ListKind::Tools, ListKind::Prompts, ListKind::Resources];
 
-#[derive(Default)]
-pub struct Subscribers(Mutex<Vec<Weak<Subscriber>>>);
+pub struct Subscribers {
+    all: Mutex<Vec<Weak<Subscriber>>>,
+    /// Through it, the subscribers of other replicas hear too.
+    state: Weak<State>,
+}
 
 impl Subscribers {
+    pub fn new(state: &Arc<State>) -> Arc<Self> {
+        let subscribers = Arc::new(Self { all: Mutex::default(), state: Arc::downgrade(state) });
+        state.shared().inspect(|database| database.listen(subscribers.clone()));
+        subscribers
+    }
+
     fn each(&self, mut tell: impl FnMut(&Subscriber)) {
-        self.0
+        self.all
             .lock()
             .retain(|subscriber| subscriber.upgrade().inspect(|subscriber| tell(subscriber)).is_some());
+    }
+
+    pub fn count(&self) -> usize {
+        self.all.lock().iter().filter(|subscriber| subscriber.strong_count() > 0).count()
     }
 
     pub fn all_lists_changed(&self) {
@@ -39,21 +55,19 @@ impl Subscribers {
             subscriber.wake.notify_one();
         });
     }
-}
 
-impl Announcer for Subscribers {
     /// Only the caller hears of it: a plugin must not be a way to signal to another user.
-    fn announce(&self, plugin: &str, user: &str, change: &Change) {
+    fn deliver(&self, plugin: &str, user: &str, change: &Change) {
         let address = if let Change::Resource(uri) = change { Address::of(uri) } else { None };
         self.each(|subscriber| {
-            if *subscriber.user != *user {
+            if *subscriber.identity.lock().user != *user {
                 return;
             }
             let mut watch = subscriber.watch.lock();
             match (change, &address) {
                 (Change::List(kind), _) => watch.lists[*kind as usize] = true,
                 (_, Some(address)) if watch.uris.contains_key(address) => {
-                    watch.announced.insert((address.clone(), plugin.to_owned()));
+                    watch.announced.insert((address.clone(), Some(plugin.to_owned())));
                 }
                 _ => return,
             }
@@ -62,9 +76,34 @@ impl Announcer for Subscribers {
     }
 }
 
+impl Announcer for Subscribers {
+    fn announce(&self, plugin: &str, user: &str, change: &Change) {
+        self.deliver(plugin, user, change);
+        if let Some(database) = self.state.upgrade().as_deref().and_then(State::shared) {
+            database.broadcast(&serde_json::json!([plugin, user, change]).to_string());
+        }
+    }
+}
+
+impl Hearer for Subscribers {
+    fn hear(&self, message: Option<&str>) {
+        if let Some((plugin, user, change)) =
+            message.and_then(|json| serde_json::from_str::<(String, String, Change)>(json).ok())
+        {
+            return self.deliver(&plugin, &user, &change);
+        }
+        self.each(|subscriber| {
+            let watch = &mut *subscriber.watch.lock();
+            watch.announced.extend(watch.uris.keys().map(|address| (address.clone(), None)));
+        });
+        self.all_lists_changed();
+    }
+}
+
 /// One client's interest in changes. Dropping it ends that.
 pub struct Subscriber {
-    user: Arc<str>,
+    /// As of the client's latest request.
+    identity: Mutex<Arc<Identity>>,
     watch: Mutex<Watch>,
     wake: Notify,
 }
@@ -72,8 +111,8 @@ pub struct Subscriber {
 #[derive(Default)]
 struct Watch {
     uris: HashMap<Address, Watched>,
-    /// Each with the plugin that announced it, which may not be its owner.
-    announced: BTreeSet<(Address, String)>,
+    /// Each with the plugin that announced it, which may not be its owner, or None if notices were lost.
+    announced: BTreeSet<(Address, Option<String>)>,
     lists: [bool; 3],
 }
 
@@ -86,6 +125,13 @@ struct Watched {
 }
 
 impl Subscriber {
+    /// A session's user comes back with a new token.
+    pub fn renew(&self, identity: &Arc<Identity>) {
+        if !Arc::ptr_eq(&std::mem::replace(&mut self.identity.lock(), identity.clone()), identity) {
+            self.wake.notify_one();
+        }
+    }
+
     pub fn add(&self, uri: &str) -> Result<(), Error> {
         uris::check(uri).map_err(Error::invalid)?;
         let address =
@@ -114,9 +160,10 @@ impl Subscriber {
 
 impl Gate {
     /// A subscriber to every list, and to no resource yet.
-    pub(crate) fn subscriber(&self, user: Arc<str>) -> Arc<Subscriber> {
-        let subscriber = Arc::new(Subscriber { user, watch: Mutex::default(), wake: Notify::new() });
-        let mut all = self.subscribers.0.lock();
+    pub(crate) fn subscriber(&self, identity: Arc<Identity>) -> Arc<Subscriber> {
+        let subscriber =
+            Arc::new(Subscriber { identity: identity.into(), watch: Mutex::default(), wake: Notify::new() });
+        let mut all = self.subscribers.all.lock();
         if all.len() == all.capacity() {
             all.retain(|subscriber| subscriber.strong_count() > 0);
         }
@@ -127,46 +174,58 @@ impl Gate {
     /// Records a subscription, which fails if no plugin owns `uri`.
     pub(crate) async fn check_subscription(&self, request: &Request, uri: &str) -> Result<(), Error> {
         let mut event = self.begin(request, "resources/subscribe", Some(uri))?;
-        let owned = self.catalog().await.owners().await.find(uri).map(|plugin| event.plugin(plugin));
+        let owned = self
+            .catalog()
+            .await
+            .owners(request.identity())
+            .await
+            .find(uri)
+            .map(|plugin| event.plugin(plugin));
         event.end(owned)
     }
 
-    /// Waits until something that `subscriber` follows has changed.
-    pub(crate) async fn next_changes(&self, subscriber: &Subscriber) -> Vec<Change> {
+    /// Waits until something that `subscriber` follows has changed. None means that its credential has
+    /// ended; what changes meanwhile waits for a new one.
+    pub(crate) async fn next_changes(&self, subscriber: &Subscriber) -> Option<Vec<Change>> {
         loop {
-            if subscriber.files().is_empty() {
-                subscriber.wake.notified().await;
-            } else {
-                _ = tokio::time::timeout(POLL, subscriber.wake.notified()).await;
+            let expiry = match subscriber.identity.lock().proof {
+                Proof::Jwt { expires, .. } => expires.duration_since(SystemTime::now()).ok(),
+                _ => None,
+            };
+            match expiry.into_iter().chain((!subscriber.files().is_empty()).then_some(POLL)).min() {
+                Some(longest) => drop(tokio::time::timeout(longest, subscriber.wake.notified()).await),
+                None => subscriber.wake.notified().await,
             }
-            let mut changed = self.changed_resources(subscriber).await;
+            let identity = subscriber.identity.lock().clone();
+            if !self.upholds(&identity) {
+                return None;
+            }
+            let mut changed = self.changed_resources(subscriber, &identity).await;
             tokio::time::sleep(PAUSE).await;
             let lists = std::mem::take(&mut subscriber.watch.lock().lists);
             changed.extend(LISTS.into_iter().filter(|kind| lists[*kind as usize]).map(Change::List));
             if !changed.is_empty() {
-                return changed;
+                return Some(changed);
             }
         }
     }
 
-    async fn changed_resources(&self, subscriber: &Subscriber) -> Vec<Change> {
+    async fn changed_resources(&self, subscriber: &Subscriber, identity: &Arc<Identity>) -> Vec<Change> {
         let announced = std::mem::take(&mut subscriber.watch.lock().announced);
         let files = subscriber.files();
         if announced.is_empty() && files.is_empty() {
             return Vec::new();
         }
-        let catalog = self.catalog().await;
-        let owners = catalog.owners().await;
-        let by_owner = |(address, plugin): &(Address, String)| {
-            owners.of(address).is_some_and(|owner| owner.name() == plugin)
+        let owners = self.catalog().await.owners(identity).await;
+        let owner = |address: &Address| owners.of(&subscriber.watch.lock().uris.get(address)?.uri);
+        let by_owner = |(address, plugin): &(Address, Option<String>)| {
+            owner(address).is_some_and(|owner| plugin.as_ref().is_none_or(|plugin| owner.name() == plugin))
         };
         let mut changed: BTreeSet<_> =
             announced.into_iter().filter(by_owner).map(|(address, _)| address).collect();
 
-        let files: Vec<_> = files
-            .into_iter()
-            .filter_map(|file| Some((owners.of(&file)?.runner.grants.clone(), file)))
-            .collect();
+        let files: Vec<_> =
+            files.into_iter().filter_map(|file| Some((owner(&file)?.runner.grants.clone(), file))).collect();
         let look = move || {
             let stamped = files
                 .into_iter()

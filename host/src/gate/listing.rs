@@ -15,6 +15,7 @@ use crate::capabilities::Access;
 use crate::catalog::{Owners, Plugin, Viewer, content};
 use crate::contract::CacheHint;
 use crate::error::{Error, ErrorKind};
+use crate::identity::Identity;
 use crate::runtime::exports;
 use crate::text;
 
@@ -34,14 +35,6 @@ impl Cursor {
     fn start(plugin: &Plugin, page: Option<String>) -> Self {
         Self { plugin: plugin.name().to_owned(), page, sent: 0 }
     }
-
-    fn encode(&self) -> String {
-        BASE64_URL_SAFE_NO_PAD.encode(serde_json::to_vec(self).unwrap_or_default())
-    }
-
-    fn decode(text: &str) -> Option<Self> {
-        serde_json::from_slice(&BASE64_URL_SAFE_NO_PAD.decode(text).ok()?).ok()
-    }
 }
 
 /// One page as a plugin gave it.
@@ -58,7 +51,7 @@ struct Page {
 pub struct LongPages(Mutex<VecDeque<LongPage>>);
 
 struct LongPage {
-    user: String,
+    identity: Arc<Identity>,
     start: Cursor,
     listed: Instant,
     page: Arc<Page>,
@@ -66,16 +59,16 @@ struct LongPage {
 
 impl LongPages {
     /// Takes the page that `cursor` is in the middle of, if it is still fresh.
-    fn take(&self, user: &str, cursor: &Cursor) -> Option<Arc<Page>> {
+    fn take(&self, identity: &Arc<Identity>, cursor: &Cursor) -> Option<Arc<Page>> {
         let mut kept = self.0.lock();
         kept.retain(|long| long.listed.elapsed() < Duration::from_secs(30));
-        let index = kept.iter().position(|long| long.user == user && long.start == *cursor)?;
+        let index = kept.iter().position(|long| long.identity == *identity && long.start == *cursor)?;
         kept.remove(index).map(|long| long.page)
     }
 
-    fn keep(&self, user: &str, start: Cursor, page: Arc<Page>) {
+    fn keep(&self, identity: &Arc<Identity>, start: Cursor, page: Arc<Page>) {
         let mut kept = self.0.lock();
-        kept.push_front(LongPage { user: user.to_owned(), start, listed: Instant::now(), page });
+        kept.push_front(LongPage { identity: identity.clone(), start, listed: Instant::now(), page });
         kept.truncate(4);
     }
 }
@@ -88,7 +81,9 @@ impl Gate {
         cursor: Option<&str>,
     ) -> Result<ListResourcesResult, Error> {
         let mut event = self.begin(request, "resources/list", None)?;
-        let listed = self.resources_from(request, &self.catalog().await.owners().await, cursor).await;
+        let listed = self
+            .resources_from(request, &self.catalog().await.owners(request.identity()).await, cursor)
+            .await;
         event.resources(listed.iter().flat_map(|page| &page.resources).map(|resource| resource.uri.as_str()));
         event.end(listed)
     }
@@ -96,25 +91,28 @@ impl Gate {
     async fn resources_from(
         &self,
         request: &Request,
-        owners: &Owners<'_>,
+        owners: &Owners,
         cursor: Option<&str>,
     ) -> Result<ListResourcesResult, Error> {
         let stale = || Error::invalid("The cursor is not valid any more. List again without one.");
-        let mut resumed = cursor.map(|cursor| Cursor::decode(cursor).ok_or_else(stale)).transpose()?;
+        let mut resumed = match cursor {
+            Some(cursor) => Some(self.decode(request, cursor).await?.ok_or_else(stale)?),
+            None => None,
+        };
         let first = match &resumed {
             Some(cursor) => {
-                owners.0.iter().position(|plugin| plugin.name() == cursor.plugin).ok_or_else(stale)?
+                owners.plugins.iter().position(|plugin| plugin.name() == cursor.plugin).ok_or_else(stale)?
             }
             None => 0,
         };
         let (mut items, mut hints, mut next) = (Vec::new(), Vec::new(), None);
-        for plugin in &owners.0[first..] {
+        for plugin in &owners.plugins[first..] {
             let at = resumed.take().unwrap_or_else(|| Cursor::start(plugin, None));
             if items.len() == PAGE {
                 next = Some(at);
                 break;
             }
-            let page = match self.long_pages.take(&request.caller.user, &at) {
+            let page = match self.long_pages.take(request.identity(), &at) {
                 Some(page) => page,
                 None => match list_page(request, owners, plugin, at.page.clone()).await {
                     Ok(page) => Arc::new(page),
@@ -134,7 +132,7 @@ impl Gate {
             hints.push(page.cache);
             if taken < rest.len() {
                 let at = next.insert(Cursor { sent: at.sent + taken, ..at });
-                self.long_pages.keep(&request.caller.user, at.clone(), page);
+                self.long_pages.keep(request.identity(), at.clone(), page);
                 break;
             }
             if page.next.is_some() {
@@ -143,24 +141,51 @@ impl Gate {
             }
         }
         let mut result = ListResourcesResult::with_all_items(items);
-        result.next_cursor = next.map(|cursor| cursor.encode());
-        (result.ttl_ms, result.cache_scope) = content::cache(hints.into_iter().reduce(stricter).flatten());
+        if let Some(next) = next {
+            result.next_cursor = Some(self.encode(request, &next).await?);
+        }
+        (result.ttl_ms, result.cache_scope) = request.cache(hints.into_iter().reduce(stricter).flatten());
         Ok(result)
+    }
+
+    /// A plugin's own cursor may name a resource that is not for this user, so only the operator's is in the clear.
+    async fn encode(&self, request: &Request, cursor: &Cursor) -> Result<String, Error> {
+        match request.identity() {
+            operator if operator.is_operator() => {
+                Ok(BASE64_URL_SAFE_NO_PAD.encode(serde_json::to_vec(cursor).unwrap_or_default()))
+            }
+            other => self.sealer.hide(other.user.as_bytes(), cursor).await,
+        }
+    }
+
+    async fn decode(&self, request: &Request, text: &str) -> Result<Option<Cursor>, Error> {
+        Ok(match request.identity() {
+            operator if operator.is_operator() => {
+                BASE64_URL_SAFE_NO_PAD.decode(text).ok().and_then(|json| serde_json::from_slice(&json).ok())
+            }
+            other => self.sealer.reveal(other.user.as_bytes(), text).await?.map(|(_, cursor)| cursor),
+        })
     }
 
     /// Every resource template, once each.
     pub async fn list_templates(&self, request: &Request) -> Result<Vec<mcp::ResourceTemplate>, Error> {
         let (event, catalog) = (self.begin(request, "resources/templates/list", None)?, self.catalog().await);
-        let owners = catalog.owners().await;
+        let owners = catalog.owners(request.identity()).await;
         let mut seen = std::collections::HashSet::new();
-        let all = owners.0.iter().flat_map(|plugin| &plugin.templates).map(|template| &template.definition);
+        let all = owners
+            .plugins
+            .iter()
+            .flat_map(|plugin| plugin.templates.iter().map(move |it| (plugin, &it.definition)));
+        let all = all
+            .filter(|(plugin, it)| owners.may_show(plugin, &it.uri_template))
+            .map(|(_, template)| template);
         event.end(Ok(all.filter(|template| seen.insert(&template.uri_template)).cloned().collect()))
     }
 }
 
 async fn list_page(
     request: &Request,
-    owners: &Owners<'_>,
+    owners: &Owners,
     plugin: &Plugin,
     cursor: Option<String>,
 ) -> Result<Page, Error> {

@@ -1,11 +1,13 @@
 //! The one way to a plugin. Every request passes here, whichever interface it came by: it is
 //! validated, counted, approved and recorded.
 
+mod access;
 mod admission;
 mod approval;
 mod audit;
 mod changes;
 mod completion;
+mod health;
 mod listing;
 mod prompts;
 mod questions;
@@ -19,20 +21,23 @@ mod tools;
 
 use std::net::SocketAddr;
 use std::path::PathBuf;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use anyhow::Result;
 
+pub(crate) use access::Target;
 pub use admission::{Outcome, Questions};
 pub use changes::Subscriber;
 pub use request::{Caller, Request};
 
 use crate::audit::Log;
 use crate::catalog::Catalog;
-use crate::config::{Config, HttpConfig};
+use crate::config::Config;
 use crate::home::Home;
 use crate::state::State;
+use crate::telemetry::{Metrics, Traces};
+use crate::tls::Trust;
 
 /// A running Corral: the configured plugins, behind every check.
 pub struct Gate {
@@ -42,24 +47,35 @@ pub struct Gate {
     log: Option<Arc<Log>>,
     subscribers: Arc<changes::Subscribers>,
     long_pages: listing::LongPages,
+    pub(crate) state: Arc<State>,
+    pub(crate) trust: Arc<Trust>,
+    traces: Option<Traces>,
+    /// Kept once there is a server to ask for them.
+    metrics: OnceLock<Metrics>,
 }
 
 impl Gate {
     /// Loads no plugin yet. `compiler` is the path of a `corral` binary of this version, which
     /// compiles each new component in a process of its own.
     pub fn new(config: Config, home: &Home, compiler: PathBuf) -> Result<Self> {
-        let (state, audit) = (Arc::new(State::new(&home.state)), config.audit);
-        let subscribers = Arc::<changes::Subscribers>::default();
+        let (trust, audit) = (Trust::new(&config.ca_files)?, config.audit);
+        let state = Arc::new(State::open(&config, &home.state, &trust)?);
+        let subscribers = changes::Subscribers::new(&state);
         Ok(Self {
+            traces: config.otlp.as_ref().map(|collector| Traces::new(collector, &trust)).transpose()?,
             reloader: reload::Reloader::new(Catalog::new(
                 config,
                 home,
                 compiler,
                 state.clone(),
+                trust.clone(),
                 subscribers.clone(),
             )?),
             rates: rates::Rates::default(),
-            sealer: seal::Sealer::new(state),
+            sealer: seal::Sealer::new(state.clone()),
+            metrics: OnceLock::new(),
+            state,
+            trust,
             log: audit.enabled.then(|| Log::open(&home.state, audit)).transpose()?,
             subscribers,
             long_pages: listing::LongPages::default(),
@@ -71,18 +87,26 @@ impl Gate {
         self.catalog().await.load_all().await
     }
 
-    /// Writes the audit events that are still in memory. Dropping the gate does so too.
+    /// Writes the audit events and sends the notices and spans that are still in memory. Call it last, or drop the gate.
     pub fn flush(&self) {
         if let Some(log) = &self.log {
             log.flush();
         }
+        self.state.shared().inspect(|database| database.flush());
+        if let Some(traces) = &self.traces {
+            traces.finish();
+        }
     }
 
-    /// Puts the address that Corral serves at out of every plugin's reach, and gives the server's limits.
-    pub(crate) fn listen_on(&self, address: SocketAddr) -> HttpConfig {
-        let catalog = self.reloader.current();
-        catalog.forbid_listener(address);
-        catalog.config.http
+    /// The config that is in force.
+    pub(crate) fn config<T>(&self, look: impl FnOnce(&Config) -> T) -> T {
+        look(&self.reloader.current().config)
+    }
+
+    /// Puts the address that Corral serves at out of every plugin's reach.
+    pub(crate) fn listen_on(&self, address: SocketAddr) {
+        self.reloader.current().forbid_listener(address);
+        self.metrics();
     }
 
     /// How long one round of a call can take, with the answers to it.

@@ -7,7 +7,7 @@ use super::Gate;
 use super::admission::{Outcome, Terms};
 use super::audit::Draft;
 use super::request::{Request, broke_contract};
-use super::resources::check_embedded;
+use super::resources::screen;
 use crate::capabilities::Access;
 use crate::catalog::{Prompt, Viewer, content};
 use crate::contract::prompts::{PromptOutcome, PromptResult};
@@ -19,7 +19,7 @@ impl Gate {
     /// Every prompt, in a stable order.
     pub async fn list_prompts(&self, request: &Request) -> Result<Vec<mcp::Prompt>, Error> {
         let event = self.begin(request, "prompts/list", None)?;
-        let prompts = self.catalog().await.all::<Prompt>(Some(request)).await;
+        let prompts = self.catalog().await.all::<Prompt>(request).await;
         event.end(Ok(prompts.iter().map(|prompt| prompt.definition.clone()).collect()))
     }
 
@@ -46,6 +46,7 @@ impl Gate {
         let arguments_hash = &event.hash_arguments(&arguments.to_string());
         let catalog = self.catalog().await;
         let (plugin, prompt) = catalog.find::<Prompt>(name, request).await?;
+        let plugin = &*plugin;
         event.plugin(plugin);
         let pairs = checked(&prompt.definition, arguments)?;
         let access = Access::READ_ONLY;
@@ -64,13 +65,13 @@ impl Gate {
             Outcome::Ask(approval) => return Ok(Outcome::Ask(approval)),
         };
         let params = (progress.context(request, plugin), prompt.name.clone(), pairs);
-        let result = match request
+        let mut result = match request
             .settle(plugin, plugin.runner.call(request.call(access), &exports::GET_PROMPT, params).await)?
         {
             PromptOutcome::Complete(result) => result,
             PromptOutcome::InputRequired(asked) => return self.ask(request, &terms, progress, asked).await,
         };
-        check_embedded(&catalog, plugin, result.messages.iter().map(|message| &message.content)).await?;
+        screen(&catalog, request, plugin, &mut result.messages, |message| &message.content).await?;
         let result = request.release(plugin, convert(result).map_err(|why| broke_contract(plugin, why))?)?;
         event.resources_in(result.messages.iter().map(|message| &message.content));
         Ok(Outcome::Done(result))

@@ -7,6 +7,8 @@ use std::time::{Duration, Instant};
 use parking_lot::Mutex;
 
 use crate::config::Rate;
+use crate::error::Error;
+use crate::state::State;
 
 /// One limit. It is known by name, so a reload does not reset it.
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -62,6 +64,23 @@ impl Rates {
         }
         Ok(())
     }
+}
+
+/// Like [`Rates::count`], for all replicas together. The outer error is the database's.
+pub async fn count_in<'a>(
+    state: &Arc<State>,
+    limits: &'a [(Counter, Rate)],
+) -> Result<Result<(), (&'a (Counter, Rate), Duration)>, Error> {
+    let name = |Counter { user, plugin, tool, key }: &Counter| {
+        serde_json::json!([user, plugin, tool, key]).to_string()
+    };
+    let subject =
+        limits.first().map(|(counter, _)| format!("{} {}", counter.plugin, counter.user)).unwrap_or_default();
+    let named: Vec<_> = limits.iter().map(|(counter, rate)| (name(counter), *rate)).collect();
+    let used_up = state.off_thread(move |state| state.count_call(&subject, &named)).await;
+    Ok(used_up
+        .map_err(|why| Error::of_state("count this call", &why))?
+        .map_or(Ok(()), |(index, wait)| Err((&limits[index], wait))))
 }
 
 #[cfg(test)]

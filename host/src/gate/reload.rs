@@ -71,7 +71,7 @@ impl Gate {
 
     /// The catalog for a request that begins now. It looks at the config first, so a grant that has
     /// been revoked on disk is never used, however soon the request comes.
-    pub(super) async fn catalog(&self) -> Arc<Catalog> {
+    pub(crate) async fn catalog(&self) -> Arc<Catalog> {
         match self.reloader.check() {
             (catalog, false) => catalog,
             (_, true) => Box::pin(self.reload()).await,

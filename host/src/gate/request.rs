@@ -2,23 +2,25 @@
 
 use std::sync::Arc;
 
-use rmcp::model::InputResponses;
+use rmcp::model::{CacheScope, InputResponses};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::questions;
 use crate::capabilities::{Access, Activity, Denial, Listener};
-use crate::catalog::{Plugin, Viewer};
-use crate::contract::{Context, Failure, InputKind};
+use crate::catalog::{Plugin, Viewer, content};
+use crate::contract::{CacheHint, Context, Failure, InputKind};
 use crate::error::{Error, ErrorKind};
+use crate::identity::Identity;
 use crate::runtime::Call;
+use crate::telemetry::TraceParent;
 use crate::text;
 
 /// Who is asking.
 #[derive(Clone, Debug)]
 pub struct Caller {
-    /// `local` without authentication.
-    pub user: Arc<str>,
+    /// The user, and what they may do.
+    pub identity: Arc<Identity>,
     /// The name that the client gave for itself.
     pub client: String,
     /// The version that the client gave for itself.
@@ -30,13 +32,10 @@ pub struct Caller {
 }
 
 impl Caller {
-    /// The one user that there is without authentication.
-    pub const LOCAL_USER: &str = "local";
-
     /// The local user, through a client that can answer no questions.
     pub fn local(client: &str, client_version: &str) -> Self {
         Self {
-            user: Self::LOCAL_USER.into(),
+            identity: Identity::local(),
             client: text::clipped(client, 100).into(),
             client_version: text::clipped(client_version, 100).into(),
             can_answer: Vec::new(),
@@ -50,6 +49,7 @@ pub struct Request {
     pub(crate) caller: Caller,
     /// The request's `_meta`, less MCP's own keys.
     pub(crate) meta: Option<String>,
+    pub(crate) trace: TraceParent,
     pub(crate) state: Option<String>,
     pub(crate) answers: InputResponses,
     pub(crate) activity: Arc<Activity>,
@@ -65,6 +65,7 @@ impl Request {
         Self {
             caller,
             meta: None,
+            trace: TraceParent::new(),
             state: None,
             answers: InputResponses::new(),
             activity: Arc::new(Activity::new(listener)),
@@ -104,6 +105,13 @@ impl Request {
             .map_err(|error| self.activity.explain(masked(plugin, error)))
     }
 
+    /// What one user may see must not be kept for another.
+    pub(super) fn cache(&self, hint: Option<CacheHint>) -> (Option<u64>, Option<CacheScope>) {
+        content::cache(
+            hint.map(|hint| CacheHint { public: hint.public && self.identity().is_operator(), ..hint }),
+        )
+    }
+
     /// Makes a reply fit to leave: within the limit, and with no secret in it.
     pub(super) fn release<T: Serialize + DeserializeOwned>(
         &self,
@@ -119,7 +127,7 @@ impl Request {
         match serde_json::to_writer(Room(limit), &reply) {
             Ok(()) => Ok(reply),
             Err(_) => {
-                plugin.runner.drop_instance(&self.caller.user);
+                plugin.runner.drop_instance(&self.caller.identity.user);
                 Err(self.activity.stop(plugin.name(), Denial::size_limit("output", limit)))
             }
         }
@@ -127,13 +135,17 @@ impl Request {
 }
 
 impl Viewer for Request {
+    fn identity(&self) -> &Arc<Identity> {
+        &self.caller.identity
+    }
+
     fn context(&self, plugin: &Plugin) -> Context {
         let is_granted = |kind: &InputKind| questions::missing_grant(plugin, *kind).is_none();
         Context {
-            user: self.caller.user.to_string(),
+            user: self.caller.identity.user.to_string(),
             client: self.caller.client.clone(),
             client_version: self.caller.client_version.clone(),
-            scopes: Vec::new(),
+            scopes: self.caller.identity.scopes.clone(),
             can_ask: self.caller.can_answer.iter().copied().filter(is_granted).collect(),
             answers: Vec::new(),
             state: None,
@@ -142,7 +154,7 @@ impl Viewer for Request {
     }
 
     fn call(&self, access: Access) -> Call {
-        Call { user: self.caller.user.clone(), access, activity: self.activity.clone() }
+        Call { user: self.caller.identity.user.clone(), access, activity: self.activity.clone() }
     }
 }
 

@@ -11,7 +11,7 @@ use super::admission::Outcome;
 use super::request::Request;
 use super::tools::check_arguments;
 use crate::capabilities::{Access, Effects};
-use crate::catalog::{Catalog, Schema};
+use crate::catalog::{Catalog, Schema, Viewer};
 use crate::error::Error;
 
 const LIST: &str = "resources_list";
@@ -39,10 +39,10 @@ pub fn has(name: &str) -> bool {
     name == LIST || name == READ
 }
 
-pub async fn definitions(catalog: &Catalog) -> [Tool; 2] {
+pub async fn definitions(catalog: &Catalog, request: &Request) -> [Tool; 2] {
     // They can do what any plugin's resources can.
-    let owners = catalog.owners().await;
-    let effects = owners.0.iter().map(|plugin| plugin.runner.grants.effects(Access::READ_ONLY));
+    let owners = catalog.owners(request.identity()).await;
+    let effects = owners.plugins.iter().map(|plugin| plugin.runner.grants.effects(Access::READ_ONLY));
     let hints = ToolAnnotations::from(effects.fold(Effects::default(), Effects::or));
     [
         (LIST, "List the URIs of the resources that can be read, and templates for more.", &LIST_INPUT),

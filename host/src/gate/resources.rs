@@ -12,6 +12,7 @@ use crate::catalog::{Catalog, Owners, Plugin, Viewer, content, uris};
 use crate::contract::resources::{ReadOutcome, ReadRequest, ReadResult};
 use crate::contract::{Block, Content};
 use crate::error::Error;
+use crate::identity::Identity;
 use crate::runtime::exports;
 use crate::text;
 
@@ -27,8 +28,8 @@ impl Gate {
 
     pub(crate) async fn has_template_for(&self, uri: &str) -> bool {
         let catalog = self.catalog().await;
-        let owner = catalog.owners().await.find(uri);
-        owner.is_ok_and(|plugin| {
+        let owners = catalog.owners(&Identity::local()).await;
+        owners.of(uri).is_some_and(|plugin| {
             plugin.templates.iter().any(|template| template.matcher.matches(uri).is_some())
         })
     }
@@ -53,7 +54,7 @@ impl Gate {
     ) -> Result<Outcome<ReadResourceResult>, Error> {
         uris::check(uri).map_err(Error::invalid)?;
         let catalog = self.catalog().await;
-        let owners = catalog.owners().await;
+        let owners = catalog.owners(request.identity()).await;
         let plugin = owners.find(uri)?;
         event.plugin(plugin);
         let (access, arguments) = (Access::READ_ONLY, &Value::Null);
@@ -78,39 +79,47 @@ impl Gate {
         let (variables, template) = matched.unzip();
         let read = ReadRequest { uri: uri.to_owned(), template, variables: variables.unwrap_or_default() };
         let params = (progress.context(request, plugin), read);
-        let result = match request
+        let mut result = match request
             .settle(plugin, plugin.runner.call(request.call(access), &exports::READ_RESOURCE, params).await)?
         {
             ReadOutcome::Complete(result) => result,
             ReadOutcome::InputRequired(asked) => return self.ask(request, &terms, progress, asked).await,
         };
+        result.contents.retain(|contents| owners.may_show(plugin, &contents.uri));
         check_uris(&owners, plugin, result.contents.iter().map(|contents| contents.uri.as_str()))?;
-        let result = request.release(plugin, convert(result).map_err(|why| broke_contract(plugin, why))?)?;
+        let result =
+            request.release(plugin, convert(request, result).map_err(|why| broke_contract(plugin, why))?)?;
         event.resources(result.contents.iter().filter_map(uri_of));
         Ok(Outcome::Done(result))
     }
 }
 
-/// Refuses content that passes itself off as another plugin's resource.
-pub(super) async fn check_embedded<'a>(
+/// Drops the links and resources that are not for this user, and refuses content that passes itself
+/// off as another plugin's resource.
+pub(super) async fn screen<T>(
     catalog: &Catalog,
+    request: &Request,
     plugin: &Plugin,
-    content: impl Iterator<Item = &'a Content>,
+    pieces: &mut Vec<T>,
+    content: fn(&T) -> &Content,
 ) -> Result<(), Error> {
-    let mut embedded = Vec::new();
-    for piece in content {
-        if let Block::Embedded(resource) = &piece.block {
-            embedded.push(resource.uri.as_str());
-        }
+    fn embedded(content: &Content) -> Option<&str> {
+        if let Block::Embedded(resource) = &content.block { Some(&resource.uri) } else { None }
     }
-    if embedded.is_empty() {
+    fn named(content: &Content) -> Option<&str> {
+        if let Block::Link(link) = &content.block { Some(&link.uri) } else { embedded(content) }
+    }
+    let matters = if request.identity().is_operator() { embedded } else { named };
+    if pieces.iter().all(|piece| matters(content(piece)).is_none()) {
         return Ok(());
     }
-    check_uris(&Box::pin(catalog.owners()).await, plugin, embedded.into_iter())
+    let owners = Box::pin(catalog.owners(request.identity())).await;
+    pieces.retain(|piece| named(content(piece)).is_none_or(|uri| owners.may_show(plugin, uri)));
+    check_uris(&owners, plugin, pieces.iter().map(content).filter_map(embedded))
 }
 
 fn check_uris<'a>(
-    owners: &Owners<'_>,
+    owners: &Owners,
     plugin: &Plugin,
     mut uris: impl Iterator<Item = &'a str>,
 ) -> Result<(), Error> {
@@ -122,10 +131,10 @@ fn check_uris<'a>(
     }
 }
 
-fn convert(result: ReadResult) -> content::Checked<ReadResourceResult> {
+fn convert(request: &Request, result: ReadResult) -> content::Checked<ReadResourceResult> {
     let contents = result.contents.into_iter().map(content::contents);
     let mut converted = ReadResourceResult::new(contents.collect::<Result<_, _>>()?);
-    (converted.ttl_ms, converted.cache_scope) = content::cache(result.cache);
+    (converted.ttl_ms, converted.cache_scope) = request.cache(result.cache);
     converted.meta = content::meta(result.meta)?;
     Ok(converted)
 }

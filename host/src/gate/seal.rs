@@ -12,7 +12,7 @@ use serde::de::DeserializeOwned;
 use tokio::sync::OnceCell;
 
 use crate::error::{Error, ErrorKind};
-use crate::state::State;
+use crate::state::{State, unix_ms};
 
 const NONCE_BYTES: usize = 24;
 
@@ -21,13 +21,8 @@ pub struct Sealer {
     cipher: OnceCell<XChaCha20Poly1305>,
 }
 
-fn unix_ms(time: SystemTime) -> i64 {
-    time.duration_since(SystemTime::UNIX_EPOCH).map_or(0, |since| since.as_millis() as i64)
-}
-
-fn host_fault(error: impl std::fmt::Display) -> Error {
-    tracing::error!("cannot keep the state of a call: {error:#}");
-    Error::failed("Corral cannot keep the state of this call. Its log says why.")
+fn host_fault(error: impl Into<anyhow::Error>) -> Error {
+    Error::of_state("keep the state of this call", &error.into())
 }
 
 impl Sealer {
@@ -35,36 +30,47 @@ impl Sealer {
         Self { state, cipher: OnceCell::new() }
     }
 
-    async fn in_state<T: Send + 'static>(
-        &self,
-        work: impl FnOnce(&State) -> anyhow::Result<T> + Send + 'static,
-    ) -> Result<T, Error> {
-        let state = self.state.clone();
-        tokio::task::spawn_blocking(move || work(&state)).await.map_err(host_fault)?.map_err(host_fault)
-    }
-
     async fn cipher(&self) -> Result<&XChaCha20Poly1305, Error> {
-        let load = async || Ok(XChaCha20Poly1305::new(&self.in_state(State::sealing_key).await?.into()));
+        let load = async || {
+            Ok(XChaCha20Poly1305::new(
+                &self.state.off_thread(State::sealing_key).await.map_err(host_fault)?.into(),
+            ))
+        };
         self.cipher.get_or_try_init(load).await
     }
 
-    /// `call` names all that must be the same when it comes back.
+    /// Text that the client can neither read nor alter. `binding` names all that must be the same when it comes back.
+    pub async fn hide(&self, binding: &[u8], contents: &impl Serialize) -> Result<String, Error> {
+        let plain = serde_json::to_vec(contents).map_err(host_fault)?;
+        let mut nonce = [0; NONCE_BYTES];
+        getrandom::fill(&mut nonce).map_err(host_fault)?;
+        let sealed = self.cipher().await?.encrypt(&nonce.into(), Payload { msg: &plain, aad: binding });
+        let sealed = sealed.map_err(|_| host_fault(anyhow::anyhow!("it is too long to seal")))?;
+        Ok(BASE64_URL_SAFE_NO_PAD.encode([&nonce[..], &sealed].concat()))
+    }
+
+    /// What was hidden, with the nonce that tells it from every other.
+    pub async fn reveal<T: DeserializeOwned>(
+        &self,
+        binding: &[u8],
+        hidden: &str,
+    ) -> Result<Option<([u8; NONCE_BYTES], T)>, Error> {
+        let cipher = self.cipher().await?;
+        Ok(BASE64_URL_SAFE_NO_PAD.decode(hidden).ok().and_then(|bytes| {
+            let (nonce, msg) = bytes.split_first_chunk::<NONCE_BYTES>()?;
+            let plain = cipher.decrypt(&XNonce::from(*nonce), Payload { msg, aad: binding }).ok()?;
+            Some((*nonce, serde_json::from_slice(&plain).ok()?))
+        }))
+    }
+
+    /// Like [`Self::hide`], for one use within `lifetime`.
     pub async fn seal(
         &self,
         call: &[u8],
-        contents: &impl Serialize,
+        contents: &(impl Serialize + Sync),
         lifetime: Duration,
     ) -> Result<String, Error> {
-        let plain =
-            serde_json::to_vec(&(unix_ms(SystemTime::now() + lifetime), contents)).map_err(host_fault)?;
-        let mut nonce = [0; NONCE_BYTES];
-        getrandom::fill(&mut nonce).map_err(host_fault)?;
-        let sealed = self
-            .cipher()
-            .await?
-            .encrypt(&nonce.into(), Payload { msg: &plain, aad: call })
-            .map_err(host_fault)?;
-        Ok(BASE64_URL_SAFE_NO_PAD.encode([&nonce[..], &sealed].concat()))
+        self.hide(call, &(unix_ms(SystemTime::now() + lifetime), contents)).await
     }
 
     pub async fn open<T: DeserializeOwned>(&self, call: &[u8], sealed: &str) -> Result<T, Error> {
@@ -74,20 +80,19 @@ impl Sealer {
                 format!("The `requestState` {why}. Make the request again without it."),
             )
         };
-        let cipher = self.cipher().await?;
-        let opened = BASE64_URL_SAFE_NO_PAD.decode(sealed).ok().and_then(|bytes| {
-            let (nonce, msg) = bytes.split_first_chunk::<NONCE_BYTES>()?;
-            let plain = cipher.decrypt(&XNonce::from(*nonce), Payload { msg, aad: call }).ok()?;
-            Some((*nonce, serde_json::from_slice::<(i64, T)>(&plain).ok()?))
-        });
-        let (nonce, (expires, contents)) = opened.ok_or_else(|| {
+        let (nonce, (expires, contents)) = self.reveal::<(i64, T)>(call, sealed).await?.ok_or_else(|| {
             refused("was altered, or is from another request or another version of the plugin")
         })?;
         let now = unix_ms(SystemTime::now());
         if now > expires {
             return Err(refused("has expired"));
         }
-        if !self.in_state(move |state| state.redeem(&nonce, expires, now)).await? {
+        if !self
+            .state
+            .off_thread(move |state| state.redeem(&nonce, expires, now))
+            .await
+            .map_err(host_fault)?
+        {
             return Err(refused("was already used"));
         }
         Ok(contents)

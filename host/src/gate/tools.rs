@@ -1,16 +1,19 @@
 //! Listing and calling tools.
 
+use std::sync::Arc;
+
 use rmcp::model::{self as mcp, CallToolResult, ContentBlock, JsonObject};
 use serde_json::Value;
 
 use super::admission::{Outcome, Terms};
 use super::audit::Draft;
 use super::request::{Request, broke_contract};
-use super::resources::check_embedded;
+use super::resources::screen;
 use super::{Gate, resource_tools};
 use crate::catalog::{Catalog, Mismatch, Plugin, Schema, Tool, Viewer, content};
 use crate::contract::tools::{ToolOutcome, ToolResult};
 use crate::error::{Error, ErrorKind};
+use crate::identity::Identity;
 use crate::runtime::exports;
 
 impl Gate {
@@ -18,26 +21,26 @@ impl Gate {
     pub async fn list_tools(&self, request: &Request) -> Result<Vec<mcp::Tool>, Error> {
         let (event, catalog) = (self.begin(request, "tools/list", None)?, self.catalog().await);
         let mut tools: Vec<_> =
-            catalog.all::<Tool>(Some(request)).await.iter().map(|tool| tool.definition.clone()).collect();
+            catalog.all::<Tool>(request).await.iter().map(|tool| tool.definition.clone()).collect();
         if catalog.config.resources_as_tools {
             tools.retain(|tool| !resource_tools::has(&tool.name));
-            tools.extend(resource_tools::definitions(&catalog).await);
+            tools.extend(resource_tools::definitions(&catalog, request).await);
             tools.sort_by(|a, b| a.name.cmp(&b.name));
         }
         event.end(Ok(tools))
     }
 
     /// A tool's definition as it was last seen, once its plugin has loaded.
-    pub(crate) fn known_tool(&self, name: &str) -> Option<mcp::Tool> {
-        self.reloader.current().known::<Tool>(name).map(|tool| tool.definition.clone())
+    pub(crate) fn known_tool(&self, name: &str, identity: &Identity) -> Option<mcp::Tool> {
+        self.reloader.current().known::<Tool>(name, identity).map(|tool| tool.definition.clone())
     }
 
     /// Waits until [`Self::known_tool`] can answer for `name`, or for any name.
-    pub(crate) async fn load_tool(&self, name: Option<&str>) {
+    pub(crate) async fn load_tool(&self, name: Option<&str>, identity: &Arc<Identity>) {
         let catalog = self.catalog().await;
         match name {
-            Some(name) => catalog.load_candidates(name).await,
-            None => drop(Box::pin(catalog.owners()).await),
+            Some(name) => catalog.load_candidates::<Tool>(name, identity).await,
+            None => drop(Box::pin(catalog.owners(identity)).await),
         }
     }
 
@@ -72,6 +75,7 @@ impl Gate {
         let json = serde_json::to_string(&arguments).unwrap_or_default();
         let arguments_hash = &event.hash_arguments(&json);
         let (plugin, tool) = catalog.find::<Tool>(name, request).await?;
+        let plugin = &*plugin;
         event.plugin(plugin);
         check_arguments(name, &tool.input, &arguments, |why| broke_contract(plugin, why))?;
         let terms = Terms {
@@ -89,7 +93,7 @@ impl Gate {
             Outcome::Ask(approval) => return Ok(Outcome::Ask(approval)),
         };
         let call = request.call(tool.access);
-        let result = if let Some(function) = plugin.functions.get(tool.index) {
+        let mut result = if let Some(function) = plugin.functions.get(tool.index) {
             request
                 .settle(plugin, plugin.runner.call_plain(call, function.clone(), arguments).await.map(Ok))?
         } else {
@@ -102,7 +106,7 @@ impl Gate {
                 }
             }
         };
-        check_embedded(catalog, plugin, result.content.iter()).await?;
+        screen(catalog, request, plugin, &mut result.content, |content| content).await?;
         let mut result = convert(plugin, &tool, result)?;
         if let Some(refusals) = request.activity.refusals().filter(|_| result.is_error == Some(true)) {
             result.content.push(ContentBlock::text(refusals.message));

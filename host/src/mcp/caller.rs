@@ -9,12 +9,25 @@ use super::Context;
 use crate::capabilities::Listener;
 use crate::contract::InputKind;
 use crate::gate::{Caller, Request};
+use crate::identity::Identity;
+use crate::telemetry::TraceParent;
 
 const RESERVED: &str = "io.modelcontextprotocol/";
+
+const TRACE_KEYS: [&str; 2] = ["traceparent", "tracestate"];
+
+/// The HTTP endpoint marks each request with its user. Whoever is on stdio is the operator.
+pub fn identity(context: &Context) -> Arc<Identity> {
+    match context.extensions.get::<http::request::Parts>() {
+        Some(head) => head.extensions.get::<Arc<Identity>>().expect("the endpoint names every user").clone(),
+        None => Identity::local(),
+    }
+}
 
 pub struct Client {
     caller: Caller,
     meta: Option<String>,
+    trace: TraceParent,
     /// Whether it speaks 2026-07-28 or later, where the server makes no requests.
     pub is_stateless: bool,
     pub takes_tasks: bool,
@@ -39,8 +52,17 @@ impl Client {
         let for_plugins =
             context.meta.iter().filter(|(key, _)| !key.starts_with(RESERVED) && *key != "progressToken");
         let meta: JsonObject = for_plugins.map(|(key, value)| (key.clone(), value.clone())).collect();
+        let head = context.extensions.get::<http::request::Parts>();
+        let traced = |key: &str| match meta.contains_key(TRACE_KEYS[0]) {
+            true => meta.get(key)?.as_str(),
+            false => head?.headers.get(key)?.to_str().ok(),
+        };
         Self {
-            caller,
+            caller: Caller { identity: identity(context), ..caller },
+            trace: TRACE_KEYS
+                .into_iter()
+                .filter_map(|key| traced(key).map(|value| (key.into(), value.into())))
+                .collect(),
             meta: (!meta.is_empty()).then(|| Value::Object(meta).to_string()),
             is_stateless,
             takes_tasks,
@@ -48,7 +70,7 @@ impl Client {
     }
 
     pub fn request(self, listener: Option<Arc<dyn Listener>>) -> Request {
-        Request { meta: self.meta, ..Request::heard_by(self.caller, listener) }
+        Request { meta: self.meta, trace: self.trace, ..Request::heard_by(self.caller, listener) }
     }
 }
 

@@ -11,19 +11,21 @@ use rmcp::model::*;
 use rmcp::service::{NotificationContext, SubscriptionContext};
 use rmcp::{ErrorData, RoleServer, ServerHandler};
 
-use super::caller::Client;
+use super::caller::{Client, identity};
 use super::errors::{cancelled, protocol_error, resource_error, tool_error};
 use super::notices::{Notices, Threshold};
 use super::rounds::{self, Ended, Operation};
 use super::subscriptions::Subscriptions;
 use super::{Context, Reply, Server, SessionEnd, tasks};
 use crate::error::Error;
-use crate::gate::{self, Caller, Outcome};
+use crate::gate::{self, Outcome};
+use crate::identity::Identity;
 
 /// Serves one stdio client, one session, or one stateless HTTP request.
 pub struct Handler {
     server: Arc<Server>,
-    user: Arc<str>,
+    /// Of the request that it was made for. Later ones in a session bring their own.
+    first: Arc<Identity>,
     log_threshold: Mutex<Threshold>,
     subscriptions: Subscriptions,
 }
@@ -76,10 +78,10 @@ impl Operation for ResourceRead {
 type Resumed = (Option<String>, Option<InputResponses>);
 
 impl Handler {
-    pub fn new(server: Arc<Server>) -> Self {
+    pub fn new(server: Arc<Server>, first: Arc<Identity>) -> Self {
         Self {
             server,
-            user: Caller::LOCAL_USER.into(),
+            first,
             log_threshold: Mutex::new(Threshold::DEFAULT),
             subscriptions: Subscriptions::default(),
         }
@@ -91,6 +93,7 @@ impl Handler {
         client: Client,
         (state, answers): Resumed,
     ) -> Reply<(gate::Request, Arc<Notices>)> {
+        self.subscriptions.renew(&identity(context));
         let threshold = if client.is_stateless {
             Threshold::of_request(context)?
         } else {
@@ -113,7 +116,7 @@ impl Handler {
         context: &Context,
         work: impl AsyncFnOnce(&gate::Request) -> Result<T, Error>,
     ) -> Reply<T> {
-        let _permit = self.server.admit()?;
+        let _permit = self.server.admit(&identity(context))?;
         let (request, notices) = self.prepare(context, Client::of(context), (None, None))?;
         attended(context, &notices, Box::pin(work(&request))).await?.map_err(protocol_error)
     }
@@ -126,7 +129,7 @@ impl Handler {
         resumed: Resumed,
         mut operation: O,
     ) -> Reply<Result<Ended<O::Output>, Error>> {
-        let _permit = self.server.admit()?;
+        let _permit = self.server.admit(&identity(context))?;
         let is_stateless = client.is_stateless;
         let (request, notices) = self.prepare(context, client, resumed)?;
         let work = async {
@@ -152,8 +155,9 @@ impl Handler {
         resumed: Resumed,
         mut call: ToolCall,
     ) -> Reply<CallToolResponse> {
-        let (permit, server) = (self.server.admit()?, self.server.clone());
+        let (permit, server) = (self.server.admit(&identity(context))?, self.server.clone());
         let (request, notices) = self.prepare(context, client, resumed)?;
+        let tool = call.0.clone();
         let mut running: tasks::Running = async move {
             let outcome = call.round(&server, &request, false).await;
             (call, request, outcome)
@@ -162,16 +166,11 @@ impl Handler {
         let (.., outcome) =
             match attended(context, &notices, tokio::time::timeout(tasks::AFTER, &mut running)).await? {
                 Ok(ended) => ended,
-                Err(_) if !self.server.tasks.has_room() => attended(context, &notices, running).await?,
+                Err(_) if !tasks::has_room(&self.server) => attended(context, &notices, running).await?,
                 Err(_) => {
-                    return Ok(CreateTaskResult::new(tasks::adopt(
-                        &self.server,
-                        self.user.clone(),
-                        running,
-                        notices,
-                        permit,
-                    ))
-                    .into());
+                    let task = tasks::adopt(&self.server, &identity(context), tool, running, notices, permit)
+                        .await?;
+                    return Ok(CreateTaskResult::new(task).into());
                 }
             };
         Ok(match outcome {
@@ -240,8 +239,14 @@ impl ServerHandler for Handler {
 
     async fn on_initialized(&self, context: NotificationContext<RoleServer>) {
         if context.peer.peer_info().is_some() {
-            self.subscriptions.of_session(&self.server, &self.user, &context.peer);
+            self.subscriptions.of_session(&self.server, &self.first, &context.peer);
         }
+    }
+
+    /// A client that only listens keeps its subscriptions alive by pinging with a fresh token.
+    async fn ping(&self, context: Context) -> Reply<()> {
+        self.subscriptions.renew(&identity(&context));
+        Ok(())
     }
 
     async fn discover(&self, context: Context) -> Reply<DiscoverResult> {
@@ -287,7 +292,7 @@ impl ServerHandler for Handler {
 
     /// rmcp checks `Mcp-Param-*` headers against this.
     fn get_tool(&self, name: &str) -> Option<Tool> {
-        self.server.gate.known_tool(name)
+        self.server.gate.known_tool(name, &self.first)
     }
 
     async fn call_tool(&self, params: CallToolRequestParams, context: Context) -> Reply<CallToolResponse> {
@@ -301,19 +306,18 @@ impl ServerHandler for Handler {
         ended.or_else(|error| tool_error(error, is_stateless).map(Ended::Done)).map(respond)
     }
 
-    async fn get_task(&self, params: GetTaskParams, _: Context) -> Reply<GetTaskResult> {
-        self.server.tasks.of(&self.user, &params.task_id)?.get_task(&params.task_id).map(GetTaskResult::new)
+    async fn get_task(&self, params: GetTaskParams, context: Context) -> Reply<GetTaskResult> {
+        Box::pin(tasks::get(&self.server, &identity(&context), &params.task_id)).await.map(GetTaskResult::new)
     }
 
-    async fn update_task(&self, params: UpdateTaskParams, _: Context) -> Reply<()> {
-        self.server
-            .tasks
-            .of(&self.user, &params.task_id)?
-            .update_task(&params.task_id, params.input_responses)
+    async fn update_task(&self, params: UpdateTaskParams, context: Context) -> Reply<()> {
+        let answers = tasks::Message::Answers(params.input_responses);
+        Box::pin(tasks::tell(&self.server, &identity(&context), &params.task_id, answers)).await
     }
 
-    async fn cancel_task(&self, params: CancelTaskParams, _: Context) -> Reply<()> {
-        self.server.tasks.of(&self.user, &params.task_id)?.cancel_task(&params.task_id)
+    async fn cancel_task(&self, params: CancelTaskParams, context: Context) -> Reply<()> {
+        Box::pin(tasks::tell(&self.server, &identity(&context), &params.task_id, tasks::Message::Cancel))
+            .await
     }
 
     async fn list_prompts(
@@ -385,17 +389,17 @@ impl ServerHandler for Handler {
     async fn subscribe(&self, params: SubscribeRequestParams, context: Context) -> Reply<()> {
         let checked =
             self.server.gate.check_subscription(&Client::of(&context).request(None), &params.uri).await;
-        let subscriber = self.subscriptions.of_session(&self.server, &self.user, &context.peer);
+        let subscriber = self.subscriptions.of_session(&self.server, &identity(&context), &context.peer);
         checked.and_then(|()| subscriber.add(&params.uri)).map_err(|error| resource_error(error, &params.uri))
     }
 
     async fn unsubscribe(&self, params: UnsubscribeRequestParams, context: Context) -> Reply<()> {
-        self.subscriptions.of_session(&self.server, &self.user, &context.peer).remove(&params.uri);
+        self.subscriptions.of_session(&self.server, &identity(&context), &context.peer).remove(&params.uri);
         Ok(())
     }
 
     fn accepted_subscription_filter(&self, requested: &SubscriptionFilter) -> Option<SubscriptionFilter> {
-        Some(self.subscriptions.accept(&self.server, &self.user, requested))
+        Some(self.subscriptions.accept(&self.server, &self.first, requested))
     }
 
     async fn listen(&self, stream: SubscriptionContext) -> Reply<()> {

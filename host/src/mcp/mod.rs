@@ -6,6 +6,8 @@ mod errors;
 mod handler;
 mod http;
 mod notices;
+mod places;
+mod relay;
 mod rounds;
 mod stdio;
 mod subscriptions;
@@ -15,13 +17,14 @@ use std::sync::Arc;
 
 use rmcp::model::ErrorCode;
 use rmcp::{ErrorData, RoleServer};
-use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio_util::sync::CancellationToken;
 
 pub use http::{HttpAuth, serve_http};
 pub use stdio::serve_stdio;
 
 use crate::gate::Gate;
+use crate::identity::Identity;
+use places::{Full, Place, Places};
 
 /// The size of the largest message that a client may send.
 const LARGEST_MESSAGE: usize = 16 << 20;
@@ -36,33 +39,29 @@ struct SessionEnd(CancellationToken);
 /// What all the clients of one transport share.
 struct Server {
     gate: Arc<Gate>,
-    most_calls: usize,
-    calls: Arc<Semaphore>,
+    calls: Arc<Places>,
     tasks: tasks::Tasks,
     /// Ends what would otherwise go on for ever: subscriptions, and waits for an answer.
     closing: CancellationToken,
 }
 
 impl Server {
-    fn new(gate: Arc<Gate>, most_calls: usize, closing: CancellationToken) -> Arc<Self> {
-        Arc::new(Self {
-            gate,
-            most_calls,
-            calls: Arc::new(Semaphore::new(most_calls)),
-            tasks: tasks::Tasks::default(),
-            closing,
-        })
+    fn new(gate: Arc<Gate>, calls: Arc<Places>, closing: CancellationToken) -> Arc<Self> {
+        Arc::new(Self { gate, calls, tasks: tasks::Tasks::default(), closing })
     }
 
-    fn admit(&self) -> Reply<OwnedSemaphorePermit> {
-        self.calls.clone().try_acquire_owned().map_err(|_| {
-            let message =
-                format!("Corral already has {} requests in flight. Try again shortly.", self.most_calls);
+    fn admit(&self, identity: &Identity) -> Reply<Place> {
+        self.calls.take(identity).map_err(|full| {
+            let message = match full {
+                Full::ForAll => {
+                    format!("Corral already has {} requests in flight. Try again shortly.", self.calls.most)
+                }
+                Full::ForUser => format!(
+                    "You already have {} requests in flight. Try again shortly.",
+                    self.calls.most_each
+                ),
+            };
             ErrorData::new(ErrorCode::INTERNAL_ERROR, message, None)
         })
-    }
-
-    fn is_idle(&self) -> bool {
-        self.calls.available_permits() == self.most_calls
     }
 }

@@ -37,7 +37,10 @@ pub async fn serve_stdio(gate: Arc<Gate>, closing: CancellationToken) -> anyhow:
     let writer = tokio::spawn(outbox.clone().drain_into(output, stop.clone()));
     let lines = FramedRead::with_capacity(input, Lines::new(LARGEST_MESSAGE), 64 << 10);
     let transport = Stdio { lines, outbox: outbox.clone(), stop: stop.clone(), closing: closing.clone() };
-    let handler = Handler::new(Server::new(gate, MOST_CALLS, closing));
+    let handler = Handler::new(
+        Server::new(gate, super::Places::new(MOST_CALLS, MOST_CALLS), closing),
+        crate::Identity::local(),
+    );
     let served = match handler.serve_with_ct(transport, stop.child_token()).await {
         Ok(service) => service.waiting().await.map(drop).map_err(anyhow::Error::from),
         Err(ServerInitializeError::ConnectionClosed(_) | ServerInitializeError::Cancelled) => Ok(()),

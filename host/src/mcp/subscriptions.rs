@@ -16,6 +16,7 @@ use super::{Reply, Server};
 use crate::capabilities::Change;
 use crate::contract::host::ListKind;
 use crate::gate::Subscriber;
+use crate::identity::Identity;
 
 const MOST_STREAMS: usize = 64;
 
@@ -46,30 +47,40 @@ fn notification(change: Change) -> ServerNotification {
 
 impl Subscriptions {
     /// The subscriber of a session, whose notices are sent for as long as the session lasts.
-    pub fn of_session(&self, server: &Server, user: &Arc<str>, peer: &Peer<RoleServer>) -> &Subscriber {
+    pub fn of_session(
+        &self,
+        server: &Server,
+        identity: &Arc<Identity>,
+        peer: &Peer<RoleServer>,
+    ) -> &Subscriber {
         let start = || {
-            let subscriber = server.gate.subscriber(user.clone());
+            let subscriber = server.gate.subscriber(identity.clone());
             let (gate, following, peer) = (server.gate.clone(), subscriber.clone(), peer.clone());
             let sending = tokio::spawn(async move {
                 while !peer.is_transport_closed() {
-                    for change in gate.next_changes(&following).await {
+                    for change in gate.next_changes(&following).await.into_iter().flatten() {
                         _ = peer.send_notification(notification(change)).await;
                     }
                 }
             });
             (subscriber, AbortOnDropHandle::new(sending))
         };
+        self.renew(identity);
         &self.session.get_or_init(start).0
+    }
+
+    pub fn renew(&self, identity: &Arc<Identity>) {
+        self.session.get().inspect(|(subscriber, _)| subscriber.renew(identity));
     }
 
     /// The part of `requested` that will be honoured.
     pub fn accept(
         &self,
         server: &Server,
-        user: &Arc<str>,
+        identity: &Arc<Identity>,
         requested: &SubscriptionFilter,
     ) -> SubscriptionFilter {
-        let subscriber = server.gate.subscriber(user.clone());
+        let subscriber = server.gate.subscriber(identity.clone());
         let mut honoured = requested.clone();
         if let Some(uris) = &mut honoured.resource_subscriptions {
             uris.retain(|uri| subscriber.add(uri).is_ok());
@@ -101,15 +112,15 @@ impl Subscriptions {
                 // It stays: a plugin that owns it may be added later.
                 _ = server.gate.check_subscription(&request, uri).await;
             }
-            loop {
-                for change in server.gate.next_changes(&subscriber).await {
+            while let Some(changes) = server.gate.next_changes(&subscriber).await {
+                for change in changes {
                     // The sink refuses the lists that the client did not ask for.
                     _ = stream.sink().send(notification(change)).await;
                 }
             }
         };
         tokio::select! {
-            never = follow => never,
+            () = follow => Ok(()),
             () = stream.cancelled() => Ok(()),
             () = server.closing.cancelled() => Ok(()),
         }

@@ -16,7 +16,7 @@ use crate::contract::Description;
 use crate::source::{self, Source};
 
 /// What is known of a component without running it again.
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Summary {
     pub description: Description,
     /// The interfaces of the contract that it exports.

@@ -79,7 +79,7 @@ pub struct Runner {
     pub program: Arc<Program>,
     pub grants: Arc<Grants>,
     turns: Arc<Semaphore>,
-    places: Semaphore,
+    places: Arc<Semaphore>,
     share: Share,
     instancing: Instancing,
     /// Each holds the instance that is reused, or else an unused one.
@@ -99,11 +99,31 @@ impl Runner {
             instancing,
             seats: Seats::default(),
             turns: Arc::new(Semaphore::new(grants.limits.concurrency as usize)),
-            places: Semaphore::new(grants.limits.concurrency as usize + MOST_WAITING),
+            places: Arc::new(Semaphore::new(grants.limits.concurrency as usize + MOST_WAITING)),
             share: Share::of(program.runtime.budget.clone()),
             grants: Arc::new(grants),
             program,
         })
+    }
+
+    /// The same plugin under one user's grants. The two are held to its limits together.
+    pub fn with_grants(&self, grants: Grants) -> Arc<Self> {
+        Arc::new(Self {
+            program: self.program.clone(),
+            grants: Arc::new(grants.sharing_with(&self.grants)),
+            turns: self.turns.clone(),
+            places: self.places.clone(),
+            share: self.share.clone(),
+            instancing: self.instancing,
+            seats: Seats::default(),
+        })
+    }
+
+    /// How many calls run, and how many wait.
+    pub fn load(&self) -> (usize, usize) {
+        let most = self.grants.limits.concurrency as usize;
+        let running = most - self.turns.available_permits();
+        (running, (most + MOST_WAITING - self.places.available_permits()).saturating_sub(running))
     }
 
     /// Calls a function of the contract. Dropping the future stops the guest.

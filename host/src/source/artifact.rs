@@ -7,12 +7,12 @@ use bytes::Bytes;
 use oci_spec::distribution::Reference;
 use serde_json::{Value, json};
 
-use super::download::LARGEST_DOCUMENT;
 use super::registry::{INDEX, MANIFEST, Repository};
 use super::signature::{BUNDLE, SIGNS_IMAGE};
 use super::signing::SigningKey;
 use super::{LARGEST_COMPONENT, digest, parse_digest};
 use crate::text;
+use crate::web::LARGEST_DOCUMENT;
 
 const CONFIG: &str = "application/vnd.wasm.config.v0+json";
 /// The standard's type, then those of tools that predate it.

@@ -7,13 +7,13 @@ use anyhow::{Context, Result, bail, ensure};
 use http::StatusCode;
 
 use super::artifact::{self, Artifact};
-use super::download::{self, LARGEST_DOCUMENT, Progress};
 use super::registry::Repository;
 use super::signature::Signatures;
 use super::signing::SigningKey;
 use super::{LARGEST_COMPONENT, Source, digest};
 use crate::home;
 use crate::tls::Trust;
+use crate::web::{self, LARGEST_DOCUMENT, Progress};
 
 const SIDECAR: &str = ".sigstore.json";
 
@@ -83,7 +83,7 @@ impl Fetcher {
         let download = async {
             let Source::Registry(reference) = source else {
                 return Ok((
-                    download::body(self.request(source, "").await?, LARGEST_COMPONENT, progress).await?,
+                    web::body(self.request(source, "").await?, LARGEST_COMPONENT, progress).await?,
                     None,
                 ));
             };
@@ -108,7 +108,7 @@ impl Fetcher {
         let Source::Url(url) = source else { bail!("it is not a URL") };
         let mut url = url.clone();
         url.set_path(&format!("{}{suffix}", url.path()));
-        download::send(download::client(&self.trust, &url)?.get(url)).await
+        web::send(web::client(&self.trust, &url)?.get(url)).await
     }
 
     /// The signatures that lie with a release, none of them checked yet.
@@ -131,7 +131,7 @@ impl Fetcher {
                     {
                         Vec::new()
                     }
-                    found => vec![download::body(found, LARGEST_DOCUMENT, None).await?],
+                    found => vec![web::body(found, LARGEST_DOCUMENT, None).await?],
                 },
                 Source::Registry(reference) => {
                     let mut repository = Repository::open(&self.trust, reference, "pull").await?;

@@ -1,7 +1,6 @@
 //! Where a plugin's bytes come from, and who vouches for them.
 
 mod artifact;
-mod download;
 mod fetcher;
 mod registry;
 mod signature;
@@ -19,13 +18,13 @@ use sha2::{Digest, Sha256};
 use url::Url;
 
 pub(crate) use artifact::Artifact;
-pub(crate) use download::{Progress, is_safe_url};
 pub(crate) use fetcher::Fetcher;
 pub(crate) use signature::{Signer, TrustedRoot};
 pub(crate) use signing::SigningKey;
 
 use crate::stamp::Stamp;
 use crate::text;
+use crate::web::is_safe_url;
 
 const LARGEST_COMPONENT: ByteSize = ByteSize::mib(256);
 

@@ -13,10 +13,10 @@ use reqwest::{Client, Response};
 use serde_json::Value;
 use url::{Url, form_urlencoded};
 
-use super::download::{self, LARGEST_DOCUMENT, Progress};
 use super::{digest, parse_digest};
 use crate::text;
 use crate::tls::Trust;
+use crate::web::{self, LARGEST_DOCUMENT, Progress};
 
 pub const MANIFEST: &str = "application/vnd.oci.image.manifest.v1+json";
 pub const INDEX: &str = "application/vnd.oci.image.index.v1+json";
@@ -42,11 +42,11 @@ impl Repository {
     pub async fn open(trust: &Trust, reference: &Reference, actions: &'static str) -> Result<Self> {
         let host = reference.resolve_registry();
         let mut base = Url::parse(&format!("https://{host}/v2/{}/", reference.repository()))?;
-        let client = download::client(trust, &base)?;
+        let client = web::client(trust, &base)?;
         // As with Docker, a registry on this machine need not have TLS.
-        if download::is_on_loopback(&base)
-            && let Err(error) = download::send(client.get(base.join("/v2/")?)).await
-            && !download::is_about_certificate(&error)
+        if web::is_on_loopback(&base)
+            && let Err(error) = web::send(client.get(base.join("/v2/")?)).await
+            && !web::is_about_certificate(&error)
         {
             base = Url::parse(&format!("http://{host}{}", base.path()))?;
         }
@@ -70,7 +70,7 @@ impl Repository {
     async fn document(&mut self, path: &str) -> Result<Option<Vec<u8>>> {
         match self.send(Method::GET, self.base.join(path)?, None).await? {
             missing if missing.status() == StatusCode::NOT_FOUND => Ok(None),
-            response => download::body(successful(response).await?, LARGEST_DOCUMENT, None).await.map(Some),
+            response => web::body(successful(response).await?, LARGEST_DOCUMENT, None).await.map(Some),
         }
     }
 
@@ -82,7 +82,7 @@ impl Repository {
     ) -> Result<Vec<u8>> {
         parse_digest(digest).context("its manifest has a digest that is not SHA-256")?;
         let response = self.send(Method::GET, self.base.join(&format!("blobs/{digest}"))?, None).await?;
-        let blob = download::body(successful(response).await?, largest, progress).await?;
+        let blob = web::body(successful(response).await?, largest, progress).await?;
         ensure_digest(&blob, digest).map(|()| blob)
     }
 
@@ -100,7 +100,7 @@ impl Repository {
             successful(self.send(Method::POST, self.base.join("blobs/uploads/")?, None).await?).await?;
         let location = begun.headers().get(LOCATION).context("the registry gave no place to upload to")?;
         let mut upload = begun.url().join(location.to_str()?)?;
-        ensure!(download::may_lead(&self.base, &upload), "the registry wants the upload in the clear");
+        ensure!(web::may_lead(&self.base, &upload), "the registry wants the upload in the clear");
         upload.query_pairs_mut().append_pair("digest", &name);
         successful(self.send(Method::PUT, upload, Some(("application/octet-stream", blob))).await?)
             .await
@@ -136,10 +136,10 @@ impl Repository {
         match body {
             Some((media_type, body)) => {
                 let sent = request.header(CONTENT_TYPE, *media_type).body(body.clone()).send().await;
-                sent.map_err(download::explained)
+                sent.map_err(web::explained)
             }
-            None if method == Method::POST => download::send(request.header(CONTENT_LENGTH, 0)).await,
-            None => download::send(request).await,
+            None if method == Method::POST => web::send(request.header(CONTENT_LENGTH, 0)).await,
+            None => web::send(request).await,
         }
     }
 
@@ -176,7 +176,7 @@ impl Repository {
     }
 
     async fn token(&self, realm: &str, service: &str, login: Option<DockerCredential>) -> Result<String> {
-        let realm = Url::parse(realm).ok().filter(|realm| download::may_lead(&self.base, realm));
+        let realm = Url::parse(realm).ok().filter(|realm| web::may_lead(&self.base, realm));
         let realm = realm.context("the registry's token service is not at an HTTPS URL")?;
         let scope = format!("repository:{}:{}", self.reference.repository(), self.actions);
         let wanted = [("service", service), ("scope", &scope)];
@@ -197,8 +197,8 @@ impl Repository {
                 self.client.post(realm).header(CONTENT_TYPE, "application/x-www-form-urlencoded").body(form)
             }
         };
-        let response = self.ensure_admitted(download::send(request).await?)?;
-        let reply: Value = serde_json::from_slice(&download::body(response, LARGEST_DOCUMENT, None).await?)?;
+        let response = self.ensure_admitted(web::send(request).await?)?;
+        let reply: Value = serde_json::from_slice(&web::body(response, LARGEST_DOCUMENT, None).await?)?;
         let token = reply["token"].as_str().or(reply["access_token"].as_str());
         Ok(token.context("the registry's token service gave no token")?.to_owned())
     }

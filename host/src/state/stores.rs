@@ -2,16 +2,21 @@
 
 use std::sync::Arc;
 
-use anyhow::{Result, ensure};
-use rusqlite::{OptionalExtension, Transaction, params};
+use anyhow::{Context, Result, ensure};
 
 use super::State;
+use super::sql::Param::{self, Bytes, Int, Text};
+use super::sql::Transaction;
 
 /// What an entry costs beside its key and value, which bounds the number of entries.
 const ENTRY_BYTES: i64 = 64;
+/// The queries ask for one more, to see whether there is another page.
 const KEYS_PER_PAGE: usize = 1000;
+/// The subject of writes to the table of stores.
+pub(super) const STORES: &str = "stores";
 
 /// What tells one installed plugin from another.
+#[derive(Clone)]
 pub struct Installation {
     /// The operator's name for it.
     pub name: String,
@@ -32,48 +37,69 @@ impl State {
     /// The id of a plugin's store. It follows the plugin through an update, a move or a rename, one
     /// at a time. Another plugin under the same name gets a new one.
     pub fn store_of(&self, plugin: &Installation) -> Result<i64> {
-        let Installation { name, own_name, source, digest, config, names_in_config } = plugin;
-        self.write(|db| {
-            let mut related = db.prepare(
-                "SELECT id, name, config FROM stores WHERE own_name = ?1 AND (source = ?2 OR digest = ?3)
-                 ORDER BY source = ?2 DESC, id DESC",
-            )?;
-            let related = related.query_map([own_name, source, digest], |row| row.try_into())?;
-            let related: Vec<(i64, String, String)> = related.collect::<Result<_, _>>()?;
-            let same = related.iter().find(|(_, old_name, _)| old_name == name);
-            let renamed: Vec<_> = related
-                .iter()
-                .filter(|(_, old_name, was_in)| was_in == config && !names_in_config.contains(old_name))
-                .collect();
-            ensure!(
-                same.is_some() || renamed.len() <= 1,
-                "`{name}` could be the new name of several plugins that have stores ({}); put their names \
-                 back in the config, then rename one at a time",
-                crate::text::listed(renamed.iter().map(|(_, old_name, _)| old_name.as_str())),
-            );
-            let id = same.or(renamed.first().copied()).map(|(id, ..)| *id);
-            db.execute(
-                "REPLACE INTO stores (id, name, own_name, source, digest, config) VALUES (?, ?, ?, ?, ?, ?)",
-                params![id, name, own_name, source, digest, config],
-            )?;
-            Ok(db.last_insert_rowid())
-        })
+        self.write(STORES, |db| store_of(db, plugin))
     }
 
     /// Deletes what all users have stored with a plugin of this name and source. False if that is nothing.
     pub fn purge(&self, name: &str, source: &str) -> Result<bool> {
-        let purged = self.write(|db| {
-            const IDS: &str = "SELECT id FROM stores WHERE name = ?1 AND source = ?2";
-            let entries =
-                db.execute(&format!("DELETE FROM entries WHERE store IN ({IDS})"), [name, source])?;
-            db.execute(&format!("DELETE FROM usage WHERE store IN ({IDS})"), [name, source])?;
-            db.execute(&format!("DELETE FROM stores WHERE id IN ({IDS})"), [name, source])?;
-            Ok(entries > 0)
+        let purged = self.write(STORES, |db| {
+            let mut purged = false;
+            for mut row in db.query(
+                "DELETE FROM stores WHERE name = $1 AND source = $2 RETURNING id",
+                &[Text(name), Text(source)],
+            )? {
+                let store = row.int()?;
+                purged |= has_entries(db, store)?;
+                db.query("DELETE FROM entries WHERE store = $1", &[Int(store)])?;
+                db.query("DELETE FROM usage WHERE store = $1", &[Int(store)])?;
+            }
+            Ok(purged)
         })?;
-        // The journal would hold the old pages for a while.
-        self.connect()?.query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |_| Ok(()))?;
+        if let Self::Local(sqlite) = self {
+            sqlite.scrub()?;
+        }
         Ok(purged)
     }
+}
+
+pub(super) fn has_entries(db: &dyn Transaction, store: i64) -> Result<bool> {
+    Ok(db.first("SELECT store FROM entries WHERE store = $1 LIMIT 1", &[Int(store)])?.is_some())
+}
+
+fn store_of(db: &dyn Transaction, plugin: &Installation) -> Result<i64> {
+    let Installation { name, own_name, source, digest, config, names_in_config } = plugin;
+    // PostgreSQL's text cannot hold a NUL.
+    let own_name = &own_name.replace('\0', "");
+    let related = db.query(
+        "SELECT id, name, config FROM stores WHERE own_name = $1 AND (source = $2 OR digest = $3)
+         ORDER BY source = $2 DESC, id DESC",
+        &[Text(own_name), Text(source), Text(digest)],
+    )?;
+    let related = related
+        .into_iter()
+        .map(|mut row| Ok((row.int()?, row.text()?, row.text()?)))
+        .collect::<Result<Vec<_>>>()?;
+    let same = related.iter().find(|(_, old_name, _)| old_name == name);
+    let renamed: Vec<_> = related
+        .iter()
+        .filter(|(_, old_name, was_in)| was_in == config && !names_in_config.contains(old_name))
+        .collect();
+    ensure!(
+        same.is_some() || renamed.len() <= 1,
+        "`{name}` could be the new name of several plugins that have stores ({}); put their names \
+         back in the config, then rename one at a time",
+        crate::text::listed(renamed.iter().map(|(_, old_name, _)| old_name.as_str())),
+    );
+    let columns = [name, own_name, source, digest, config].map(|text| Text(text));
+    let Some((id, ..)) = same.or(renamed.first().copied()) else { return add_store(db, &columns) };
+    let update =
+        "UPDATE stores SET name = $1, own_name = $2, source = $3, digest = $4, config = $5 WHERE id = $6";
+    db.query(update, &[&columns[..], &[Int(*id)]].concat()).map(|_| *id)
+}
+
+pub(super) fn add_store(db: &dyn Transaction, columns: &[Param<'_>; 5]) -> Result<i64> {
+    let insert = "INSERT INTO stores (name, own_name, source, digest, config) VALUES ($1, $2, $3, $4, $5) RETURNING id";
+    db.number(insert, columns)?.context("the new store has no id")
 }
 
 /// One bucket of one user's store.
@@ -90,7 +116,7 @@ pub struct Bucket {
 /// A bucket, within one transaction.
 pub struct Entries<'a> {
     bucket: &'a Bucket,
-    db: &'a Transaction<'a>,
+    db: &'a dyn Transaction,
     growth: i64,
 }
 
@@ -101,13 +127,15 @@ impl Bucket {
 
     /// Makes all of the changes or none. Fails with [`OverQuota`] only if they add to the store.
     pub fn change<T>(&self, work: impl FnOnce(&mut Entries<'_>) -> Result<T>) -> Result<T> {
-        self.state.write(|db| {
+        self.state.write(&format!("{} {}", self.store, self.user), |db| {
             let mut entries = Entries { bucket: self, db, growth: 0 };
             let done = work(&mut entries)?;
             if entries.growth != 0 {
-                let used: i64 = db
-                    .prepare_cached("INSERT INTO usage VALUES (?1, ?2, ?3) ON CONFLICT DO UPDATE SET bytes = bytes + ?3 RETURNING bytes")?
-                    .query_row(params![self.store, self.user, entries.growth], |row| row.get(0))?;
+                let grow = r#"INSERT INTO usage VALUES ($1, $2, $3)
+                    ON CONFLICT (store, "user") DO UPDATE SET bytes = usage.bytes + $3 RETURNING bytes"#;
+                let used = db
+                    .number(grow, &[Int(self.store), Text(&self.user), Int(entries.growth)])?
+                    .unwrap_or_default();
                 ensure!(entries.growth < 0 || used.unsigned_abs() <= self.quota, OverQuota);
             }
             Ok(done)
@@ -117,13 +145,13 @@ impl Bucket {
 
 macro_rules! in_bucket {
     ($start:literal, $end:literal) => {
-        concat!($start, " FROM entries WHERE store = ? AND user = ? AND bucket = ? AND ", $end)
+        concat!($start, r#" FROM entries WHERE store = $1 AND "user" = $2 AND bucket = $3 AND "#, $end)
     };
 }
 
 impl Entries<'_> {
-    fn at<'a>(&'a self, key: &'a str) -> (i64, &'a str, &'a str, &'a str) {
-        (self.bucket.store, &self.bucket.user, &self.bucket.name, key)
+    fn at<'a>(&'a self, key: &'a str) -> [Param<'a>; 4] {
+        [Int(self.bucket.store), Text(&self.bucket.user), Text(&self.bucket.name), Text(key)]
     }
 
     fn cost(&self, key: &str, value_bytes: i64) -> i64 {
@@ -131,40 +159,44 @@ impl Entries<'_> {
     }
 
     pub fn get(&self, key: &str) -> Result<Option<Vec<u8>>> {
-        let mut select = self.db.prepare_cached(in_bucket!("SELECT value", "key = ?"))?;
-        Ok(select.query_row(self.at(key), |row| row.get(0)).optional()?)
+        self.db
+            .first(in_bucket!("SELECT value", "key = $4"), &self.at(key))?
+            .map(|mut row| row.bytes())
+            .transpose()
     }
 
     pub fn size(&self, key: &str) -> Result<Option<i64>> {
-        let mut select = self.db.prepare_cached(in_bucket!("SELECT length(value)", "key = ?"))?;
-        Ok(select.query_row(self.at(key), |row| row.get(0)).optional()?)
+        self.db.number(in_bucket!("SELECT length(value)", "key = $4"), &self.at(key))
     }
 
     /// A page of the keys after `cursor`, and the cursor of the next page.
     pub fn keys(&self, cursor: Option<&str>) -> Result<(Vec<String>, Option<String>)> {
-        let mut select = self.db.prepare_cached(match cursor {
-            Some(_) => in_bucket!("SELECT key", "key > ? ORDER BY key"),
-            None => in_bucket!("SELECT key", "key >= ? ORDER BY key"),
-        })?;
-        let mut rows = select.query_map(self.at(cursor.unwrap_or_default()), |row| row.get(0))?;
-        let keys: Vec<String> = rows.by_ref().take(KEYS_PER_PAGE).collect::<Result<_, _>>()?;
-        let next = keys.last().filter(|_| keys.len() == KEYS_PER_PAGE && rows.next().is_some()).cloned();
+        let select = match cursor {
+            Some(_) => in_bucket!("SELECT key", "key > $4 ORDER BY key LIMIT 1001"),
+            None => in_bucket!("SELECT key", "key >= $4 ORDER BY key LIMIT 1001"),
+        };
+        let rows = self.db.query(select, &self.at(cursor.unwrap_or_default()))?;
+        let has_more = rows.len() > KEYS_PER_PAGE;
+        let keys =
+            rows.into_iter().take(KEYS_PER_PAGE).map(|mut row| row.text()).collect::<Result<Vec<_>>>()?;
+        let next = keys.last().filter(|_| has_more).cloned();
         Ok((keys, next))
     }
 
     pub fn set(&mut self, key: &str, value: &[u8]) -> Result<()> {
         self.delete(key)?;
-        let (store, user, bucket, key) = self.at(key);
-        self.db
-            .prepare_cached("INSERT INTO entries VALUES (?, ?, ?, ?, ?)")?
-            .execute((store, user, bucket, key, value))?;
+        self.db.query(
+            "INSERT INTO entries VALUES ($1, $2, $3, $4, $5)",
+            &[&self.at(key)[..], &[Bytes(value)]].concat(),
+        )?;
         self.growth += self.cost(key, value.len() as i64);
         Ok(())
     }
 
     pub fn delete(&mut self, key: &str) -> Result<()> {
-        if let Some(size) = self.size(key)? {
-            self.db.prepare_cached(in_bucket!("DELETE", "key = ?"))?.execute(self.at(key))?;
+        if let Some(size) =
+            self.db.number(in_bucket!("DELETE", "key = $4 RETURNING length(value)"), &self.at(key))?
+        {
             self.growth -= self.cost(key, size);
         }
         Ok(())

@@ -3,11 +3,18 @@
 import os
 import pty
 import select
+import signal
 import subprocess
 from typing import Self
 
 from .client import PATIENCE
 from .corral import Corral
+
+
+def _log_in(terminal: int) -> None:
+    os.login_tty(terminal)
+    # A shell that runs the tests in the background has them ignore Ctrl-C.
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
 
 
 class Terminal:
@@ -19,7 +26,7 @@ class Terminal:
             [corral.binary, *arguments],
             env=corral.env,
             cwd=corral.cwd,
-            preexec_fn=lambda: os.login_tty(far_end),
+            preexec_fn=lambda: _log_in(far_end),
         )
         os.close(far_end)
         self._shown = b""

@@ -59,6 +59,7 @@ fn by_rule(mount: &Mount, intent: Intent, rule: Rule, names: &[String]) -> Denia
     let pattern = pattern_for(names, &mount.host_path);
     match rule {
         Rule::Own => denial("which belongs to Corral itself"),
+        Rule::Withheld => denial("which is not for this user"),
         Rule::PluginFile => denial("which is the code of a plugin"),
         Rule::Hidden => denial("which is hidden from plugins").unless("unhide", &pattern),
         Rule::Protected => denial("which other programs run").unless("unprotect", &pattern),
@@ -137,7 +138,7 @@ impl Sandbox {
         let why = if found.names.is_empty() {
             "which is the granted folder itself"
         } else if mount.rules.leads_to_own(&found.position) {
-            "which holds files of Corral itself"
+            "which holds files of Corral itself, or ones that are not for this user"
         } else {
             return Ok((mount, found));
         };

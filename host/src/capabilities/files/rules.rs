@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use parking_lot::RwLock;
 
-use crate::config::Allow;
+use crate::config::{Allow, USER};
 use crate::text::wildcard_matches;
 
 const CREDENTIALS: &str = "\
@@ -78,6 +78,15 @@ impl OwnFiles {
         self.add(path, Rule::PluginFile);
     }
 
+    fn rule_at(&self, path: &[String]) -> Option<Rule> {
+        let all = self.0.read();
+        all.iter().filter(|(own, _)| own.len() <= path.len() && agree(own, path)).map(|(_, rule)| *rule).max()
+    }
+
+    fn has_below(&self, path: &[String]) -> bool {
+        self.0.read().iter().any(|(own, _)| own.len() >= path.len() && agree(own, path))
+    }
+
     fn add(&self, path: &Path, rule: Rule) {
         for spelling in spellings(path, 0) {
             let entry = (fold_path(&spelling), rule);
@@ -87,6 +96,13 @@ impl OwnFiles {
             }
         }
     }
+}
+
+/// Whether they have the same names as far as both go. In `own`, `{user}` stands for every user.
+fn agree(own: &[String], path: &[String]) -> bool {
+    std::iter::zip(own, path).all(|(own, name)| {
+        own == name || (own.contains(USER) && wildcard_matches(&own.replace(USER, "*"), name))
+    })
 }
 
 /// `path` after each link on the way is replaced in turn, since changing any of those links would
@@ -116,6 +132,8 @@ pub enum Rule {
     Protected,
     PluginFile,
     Hidden,
+    /// From this user, by an access rule.
+    Withheld,
     Own,
 }
 
@@ -131,6 +149,7 @@ pub struct Rules {
     protect: Patterns,
     unprotect: Patterns,
     own: Arc<OwnFiles>,
+    withheld: OwnFiles,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -163,7 +182,10 @@ impl Position {
 impl Rules {
     pub fn new(allow: &Allow, own: Arc<OwnFiles>) -> Self {
         let chosen = |patterns: &'_ [String]| Patterns::new(patterns.iter().map(String::as_str));
+        let withheld = OwnFiles::default();
+        allow.withheld.iter().for_each(|path| withheld.add(path, Rule::Withheld));
         Self {
+            withheld,
             hide: Patterns::new(CREDENTIALS.split(' ').chain(allow.hide.iter().map(String::as_str))),
             unhide: chosen(&allow.unhide),
             protect: Patterns::new(RUN_BY_OTHERS.split(' ')),
@@ -186,18 +208,17 @@ impl Rules {
     }
 
     fn marks(&self, path: &[String], above: Marks) -> Marks {
-        let own = self.own.0.read();
         Marks {
             hidden: (above.hidden || self.hide.match_at(path)) && !self.unhide.match_at(path),
             protected: (above.protected || self.protect.match_at(path)) && !self.unprotect.match_at(path),
-            own: own.iter().filter(|(own, _)| path.starts_with(own)).map(|(_, rule)| *rule).max(),
+            own: self.own.rule_at(path).max(self.withheld.rule_at(path)),
         }
     }
 
     /// Whether a hidden folder may be passed through, on the way to something that `unhide` names.
     pub fn may_pass(&self, position: &Position) -> bool {
         match position.rule() {
-            Some(Rule::Own) => false,
+            Some(Rule::Own | Rule::Withheld) => false,
             Some(Rule::Hidden) => self.unhide.begin_at(&position.path),
             _ => true,
         }
@@ -212,7 +233,7 @@ impl Rules {
     }
 
     pub fn leads_to_own(&self, position: &Position) -> bool {
-        self.own.0.read().iter().any(|(own, _)| own.starts_with(&position.path))
+        self.own.has_below(&position.path) || self.withheld.has_below(&position.path)
     }
 }
 

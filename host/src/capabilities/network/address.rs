@@ -78,7 +78,11 @@ pub enum Forbidden {
 impl Reach {
     pub fn check(self, address: IpAddr) -> Result<(), Forbidden> {
         let plain = unwrapped(address);
-        let is_own = |own: IpAddr| plain == unwrapped(own) || plain.is_loopback() || plain.is_unspecified();
+        // A listener on all addresses has every one that a socket here can be bound to.
+        let is_here = |own: IpAddr| own.is_unspecified() && std::net::UdpSocket::bind((plain, 0)).is_ok();
+        let is_own = |own: IpAddr| {
+            plain == unwrapped(own) || plain.is_loopback() || plain.is_unspecified() || is_here(own)
+        };
         if self.listener.is_some_and(is_own) {
             Err(Forbidden::Listener)
         } else if self.private || is_public(address) {

@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 use std::net::{IpAddr, SocketAddr};
-use std::sync::{Arc, LazyLock};
+use std::sync::{Arc, LazyLock, OnceLock};
 
 use anyhow::Result;
 use hyper_util::client::proxy::matcher::Matcher;
@@ -13,7 +13,7 @@ use url::Host;
 
 use super::address::{self, Reach};
 use super::canned;
-use crate::config::{CannedReply, Destination, Scheme, is_loopback};
+use crate::config::{CannedReply, Destination, Scheme, is_loopback, parse_host};
 use crate::tls::Trust;
 
 /// `HTTPS_PROXY`, `HTTP_PROXY`, `ALL_PROXY` and `NO_PROXY`, as the client itself reads them.
@@ -31,18 +31,29 @@ pub struct Network {
     canned: Option<Vec<CannedReply>>,
     trust: Arc<Trust>,
     listeners: RwLock<Vec<SocketAddr>>,
+    /// Where a proxy in front of Corral listens.
+    public: OnceLock<(Host, u16)>,
     /// The most recently used first.
     pools: Mutex<VecDeque<(Route, Client)>>,
 }
 
 impl Network {
     pub fn new(trust: Arc<Trust>, canned: Option<Vec<CannedReply>>) -> Self {
-        Self { canned, trust, listeners: RwLock::default(), pools: Mutex::default() }
+        Self { canned, trust, listeners: RwLock::default(), public: OnceLock::new(), pools: Mutex::default() }
     }
 
     /// Puts the address that Corral itself serves at out of reach.
-    pub fn forbid_listener(&self, address: SocketAddr) {
+    pub fn forbid_listener(&self, address: SocketAddr, public: Option<&url::Url>) {
         self.listeners.write().push(address);
+        if let Some(public) =
+            public.and_then(|url| parse_host(url.host_str()?).zip(url.port_or_known_default()))
+        {
+            _ = self.public.set(public);
+        }
+    }
+
+    pub(super) fn is_own_public_name(&self, destination: &Destination) -> bool {
+        self.public.get().is_some_and(|(host, port)| (host, *port) == (&destination.host, destination.port))
     }
 
     pub(super) fn listener_on(&self, port: u16) -> Option<IpAddr> {

@@ -129,6 +129,8 @@ async fn send(
         _open: open.clone(),
     };
     let (mut head, body) = request.into_parts();
+    let parent = scope.activity().and_then(|activity| activity.record().span.clone());
+    let span = parent.map(|parent| parent.outbound(&head.method, &url, &mut head.headers));
     let has_secret = scope.grants.secrets.add_to(&destination, &mut url, &mut head.headers);
     if has_secret {
         // A reply that repeats the secret could hide it from the mask in pieces, or compressed.
@@ -141,6 +143,7 @@ async fn send(
         *outgoing.body_mut() = Some(reqwest::Body::wrap(metered(body, changes)));
     }
     let response = scope.grants.network.send(outgoing, &destination, reach).await;
+    span.inspect(|span| span.answered(response.as_ref().ok().map(reqwest::Response::status)));
     let response = Response::from(response.map_err(|error| explain(&scope, &destination, &error))?);
     if !scope.spend(Allowance::Transfer, size(response.headers())) {
         return Err(Error::HttpRequestDenied);

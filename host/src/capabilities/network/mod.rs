@@ -26,6 +26,9 @@ fn permit<'a>(scope: &'a Scope, destination: &'a Destination) -> Result<Reach, D
         let action = format!("connecting to {destination}, because this tool declares no network use");
         return Err(Denial::of(action));
     }
+    if scope.grants.network.is_own_public_name(destination) {
+        return Err(address::Forbidden::Listener.denial(destination));
+    }
     Ok(Reach {
         private: grants.any(address::allows_private),
         listener: scope.grants.network.listener_on(destination.port),

@@ -19,7 +19,6 @@ use crate::cli::query::write;
 use crate::config::{Approve, Grant, Name, PluginConfig};
 use crate::contract::{Description, PermissionKind, Setting};
 use crate::source::Source;
-use crate::state::State;
 
 #[derive(Args)]
 pub struct Options {
@@ -209,7 +208,7 @@ pub fn remove(desk: &Desk, name: &str, purge: bool) -> Result<Exit> {
     editor.remove(name);
     desk.save(editor)?;
     let data = match lineage.filter(|_| purge) {
-        Some(lineage) if State::new(&desk.home.state).purge(name, &lineage)? => " What it stored is deleted.",
+        Some(lineage) if desk.state(&config?)?.purge(name, &lineage)? => " What it stored is deleted.",
         Some(_) => " It had nothing stored under this name.",
         None if has_store => " What it stored is kept, in case you add it again.",
         None => "",

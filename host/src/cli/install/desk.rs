@@ -9,6 +9,7 @@ use crate::cli::args::ConfigFile;
 use crate::config::{Config, Editor, Grant};
 use crate::home::Home;
 use crate::source::Fetcher;
+use crate::state::State;
 use crate::text;
 use crate::tls::Trust;
 
@@ -57,6 +58,10 @@ impl Desk {
 
     pub fn fetcher(&self, config: &Config) -> Result<Fetcher> {
         Ok(Fetcher::new(&self.home.cache, Trust::new(&config.ca_files)?))
+    }
+
+    pub fn state(&self, config: &Config) -> Result<State> {
+        State::open(config, &self.home.state, &Trust::new(&config.ca_files)?)
     }
 
     /// A command to suggest, which is safe to paste into a shell whatever a plugin put in it.

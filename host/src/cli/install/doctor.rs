@@ -95,7 +95,12 @@ async fn check_plugins(desk: &Desk, config: &Config, report: &mut Report) -> Res
             ));
             report.fix(&format!("make the folder, or run {}", desk.grant_command("revoke", name, &missing)));
         }
-        for why in plugin.secrets.iter().filter_map(|secret| Secrets::read(slice::from_ref(secret)).err()) {
+        for why in plugin
+            .for_nobody()
+            .secrets
+            .iter()
+            .filter_map(|secret| Secrets::read(slice::from_ref(secret)).err())
+        {
             report.error(&format!("`{name}`: {why:#}"));
         }
         match &loaded[name] {

@@ -10,6 +10,7 @@ mod grants;
 mod progress;
 mod push;
 mod screen;
+mod team;
 mod update;
 
 use std::path::PathBuf;
@@ -88,6 +89,15 @@ pub enum Command {
     Doctor(ConfigFile),
     /// Show the cache's size, or prune it
     Cache(cache::Options),
+    /// Make, list and remove the API tokens of HTTP users
+    Token {
+        #[command(subcommand)]
+        action: team::TokenAction,
+        #[command(flatten)]
+        config: ConfigFile,
+    },
+    /// Copy the plugins' stores from SQLite to the config's `database`
+    Migrate(ConfigFile),
 }
 
 pub fn run(command: Command) -> Result<Exit> {
@@ -107,6 +117,8 @@ pub fn run(command: Command) -> Result<Exit> {
                 push::run(&Desk::new(&config)?, &plugin, &reference, key.as_deref()).await
             }
             Command::Doctor(config) => doctor::run(&Desk::new(&config)?).await,
+            Command::Token { action, config } => team::token(&Desk::new(&config)?, action),
+            Command::Migrate(config) => team::migrate(&Desk::new(&config)?),
             Command::Cache(options) => cache::run(&options),
         }
     })

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
-use crate::source::Progress;
+use crate::web::Progress;
 
 const TICK: Duration = Duration::from_millis(100);
 /// About what one core compiles in a second.

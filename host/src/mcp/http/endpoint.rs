@@ -1,196 +1,217 @@
 //! One HTTP request: authenticated and bounded here, then answered by rmcp, which checks its `Host`,
 //! `Origin` and MCP headers.
 
-use std::collections::HashMap;
 use std::convert::Infallible;
-use std::net::SocketAddr;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use bytes::Bytes;
-use http::header::{AUTHORIZATION, CONTENT_TYPE, RETRY_AFTER, WWW_AUTHENTICATE};
-use http::{HeaderValue, Method, Request, StatusCode};
+use http::header::AUTHORIZATION;
+use http::request::Parts;
+use http::{Method, Request, StatusCode};
 use http_body::Body;
-use http_body_util::combinators::BoxBody;
 use http_body_util::{BodyExt, Full, LengthLimitError, Limited};
 use hyper::body::Incoming;
-use parking_lot::Mutex;
 use rmcp::transport::streamable_http_server::session::local::LocalSessionManager;
 use rmcp::transport::{StreamableHttpServerConfig, StreamableHttpService};
-use tokio::sync::Semaphore;
+use tokio::sync::{Semaphore, SemaphorePermit};
 use tokio_util::sync::CancellationToken;
 
-use super::auth::HttpAuth;
+use super::auth::{Door, HttpAuth};
+use super::glance::Glance;
+use super::replies::{Refusal, Response, TEXT, reply};
+use super::sessions::Sessions;
+use super::site::Site;
 use crate::config::HttpConfig;
+use crate::gate::{self, Caller};
+use crate::identity::Identity;
 use crate::mcp::handler::Handler;
-use crate::mcp::{LARGEST_MESSAGE, Server, SessionEnd};
-
-type Response = http::Response<BoxBody<Bytes, Infallible>>;
+use crate::mcp::{LARGEST_MESSAGE, Server, SessionEnd, places};
+use crate::telemetry::Load;
 
 /// All large bodies together, in KiB. Small ones are bounded by the number of connections.
 const MOST_BODY_KIB: usize = 512 << 10;
 const SMALL_BODY: u64 = 64 << 10;
-const LONGEST_IDLE_SESSION: Duration = Duration::from_hours(1);
+const SESSION: &str = "mcp-session-id";
+const METRICS_SCOPE: &str = "corral:metrics";
+const OPEN_METRICS: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
+
+tokio::task_local! {
+    /// rmcp makes a handler without saying for which request.
+    static USER: Arc<Identity>;
+}
 
 pub struct Endpoint {
     server: Arc<Server>,
-    auth: HttpAuth,
-    limits: HttpConfig,
+    site: Site,
+    door: Door,
+    client_timeout: Duration,
     bodies: Semaphore,
-    sessions: Arc<LocalSessionManager>,
-    /// rmcp lets the calls of an ended session run on, so these end them.
-    ends: Mutex<HashMap<String, SessionEnd>>,
-    /// Sessions open one at a time, so that their number is exact.
-    opening: tokio::sync::Mutex<()>,
+    sessions: Sessions,
+    /// A reload does not make it unready again, or one edit would take every replica out at once.
+    has_started: AtomicBool,
     mcp: StreamableHttpService<Handler, LocalSessionManager>,
 }
 
 impl Endpoint {
     pub fn new(
         server: Arc<Server>,
-        address: SocketAddr,
+        site: Site,
         auth: HttpAuth,
-        limits: HttpConfig,
+        limits: &HttpConfig,
         end: CancellationToken,
     ) -> Self {
-        let mut sessions = LocalSessionManager::default();
-        sessions.session_config.keep_alive = Some(LONGEST_IDLE_SESSION);
-        // Keeping replies for clients that lost their connection would cost memory without a bound.
-        sessions.session_config.completed_cache_ttl = Duration::ZERO;
-        let sessions = Arc::new(sessions);
-        // A page on another site, or on another port, must not reach the plugins through a browser.
-        let origins = [format!("http://{address}"), format!("http://localhost:{}", address.port())];
         let config = StreamableHttpServerConfig::default()
-            .with_allowed_hosts([address.ip().to_string(), "localhost".into()])
-            .with_allowed_origins(origins)
+            .with_allowed_hosts(&site.hosts)
+            .with_allowed_origins(&site.origins)
             .with_json_response(true)
             .with_max_request_body_bytes(LARGEST_MESSAGE)
             .with_cancellation_token(end);
-        let serving = server.clone();
-        let mcp =
-            StreamableHttpService::new(move || Ok(Handler::new(serving.clone())), sessions.clone(), config);
+        let (serving, sessions) = (server.clone(), Sessions::new(limits));
+        let handler = move || {
+            USER.try_with(|user| Handler::new(serving.clone(), user.clone())).map_err(std::io::Error::other)
+        };
         Self {
-            server,
-            auth,
-            limits,
+            mcp: StreamableHttpService::new(handler, sessions.manager.clone(), config),
+            door: Door::new(auth, &server.gate, &site),
+            client_timeout: limits.client_timeout,
             bodies: Semaphore::new(MOST_BODY_KIB),
+            has_started: AtomicBool::new(false),
+            server,
+            site,
             sessions,
-            ends: Mutex::default(),
-            opening: Default::default(),
-            mcp,
         }
     }
 
     pub async fn answer(self: Arc<Self>, request: Request<Incoming>) -> Result<Response, Infallible> {
-        Ok(self.check_and_answer(request).await.unwrap_or_else(refusal))
+        let (head, body) = request.into_parts();
+        let path = head.uri.path().trim_end_matches('/');
+        if !self.site.is_mcp(path) {
+            return Ok(Box::pin(self.answer_other(&head, path)).await.unwrap_or_else(Refusal::into_response));
+        }
+        Ok(self.answer_mcp(head, body).await.unwrap_or_else(|refusal| {
+            self.server.gate.metrics().refused(refusal.status.as_u16());
+            refusal.into_response()
+        }))
     }
 
-    async fn check_and_answer(
-        &self,
-        request: Request<Incoming>,
-    ) -> Result<Response, (StatusCode, &'static str)> {
-        let (mut head, body) = request.into_parts();
-        if head.uri.path().trim_end_matches('/') != "/mcp" {
-            return Err((StatusCode::NOT_FOUND, "MCP is served at /mcp."));
-        }
-        // Taken out, so that nothing further in can log it or pass it on.
-        if !self.auth.accepts(head.headers.remove(AUTHORIZATION).as_ref()) {
-            return Err((
-                StatusCode::UNAUTHORIZED,
-                "Send `Authorization: Bearer TOKEN`. Corral's log says where the token is.",
-            ));
-        }
-        let too_large = (
-            StatusCode::PAYLOAD_TOO_LARGE,
-            "The message is larger than the limit of 16 MiB. Send less at once.",
-        );
-        let busy =
-            (StatusCode::SERVICE_UNAVAILABLE, "Corral has too many requests in flight. Try again shortly.");
-        let size = body.size_hint().exact().unwrap_or(LARGEST_MESSAGE as u64);
-        if size > LARGEST_MESSAGE as u64 {
-            return Err(too_large);
-        }
-        let _room = self
-            .bodies
-            .try_acquire_many(if size > SMALL_BODY { (size >> 10) as u32 } else { 0 })
-            .or(Err(busy))?;
-        let body =
-            tokio::time::timeout(self.limits.client_timeout, Limited::new(body, LARGEST_MESSAGE).collect())
-                .await;
-        let body = match body.or(Err((StatusCode::REQUEST_TIMEOUT, "The request did not arrive in time.")))? {
-            Ok(body) => body.to_bytes(),
-            Err(error) if error.is::<LengthLimitError>() => return Err(too_large),
-            Err(_) => return Err((StatusCode::BAD_REQUEST, "The request's body was cut short.")),
-        };
-
-        let header = |name: &str| head.headers.get(name).and_then(|value| value.to_str().ok());
-        if let (Some("tools/call"), Some(tool)) = (header("mcp-method"), header("mcp-name")) {
-            if self.server.calls.available_permits() == 0 {
-                return Err(busy);
+    async fn answer_other(&self, head: &Parts, path: &str) -> Result<Response, Refusal> {
+        let (gate, unknown) =
+            (&self.server.gate, || Refusal::new(StatusCode::NOT_FOUND, "MCP is served at /mcp."));
+        match path {
+            _ if head.method != Method::GET && head.method != Method::HEAD => Err(unknown()),
+            "/healthz" => Ok(reply(TEXT, "ok".into())),
+            "/readyz" => match self.ailment().await {
+                Some(why) => Err(Refusal::new(StatusCode::SERVICE_UNAVAILABLE, why)),
+                None => Ok(reply(TEXT, "ok".into())),
+            },
+            "/metrics" => {
+                self.door.admit(gate, head.headers.get(AUTHORIZATION).cloned(), Some(METRICS_SCOPE)).await?;
+                let load = Load {
+                    requests: self.server.calls.taken(),
+                    sessions: self.sessions.count().await,
+                    ..gate.load()
+                };
+                Ok(reply(OPEN_METRICS, gate.metrics().render(load)))
             }
-            // An encoded name is left for rmcp to decode.
-            self.server.gate.load_tool(Some(tool).filter(|name| !name.starts_with("=?"))).await;
+            _ if self.site.is_metadata(path) => {
+                Ok(reply("application/json", self.door.metadata(gate).await.ok_or_else(unknown)?.to_string()))
+            }
+            _ => Err(unknown()),
         }
-        // rmcp refuses an `initialize` under these headers, so such a body need not be parsed twice.
+    }
+
+    async fn ailment(&self) -> Option<&'static str> {
+        let gate = &self.server.gate;
+        let has_started = gate.has_tried_all_plugins();
+        if !(self.has_started.fetch_or(has_started, Ordering::Relaxed) || has_started) {
+            return Some("The plugins are still loading.");
+        }
+        gate.ailment().or(self.door.ailment(gate).await)
+    }
+
+    async fn answer_mcp(&self, mut head: Parts, body: Incoming) -> Result<Response, Refusal> {
+        let gate = &self.server.gate;
+        // Taken out, so that nothing further in can log it or pass it on.
+        let identity = self.door.admit(gate, head.headers.remove(AUTHORIZATION), None).await?;
+        let (body, _room) = self.receive(body).await?;
+        let header = |name: &str| head.headers.get(name).map(|value| value.to_str().unwrap_or_default());
+        let unknown = || Refusal::new(StatusCode::NOT_FOUND, "There is no such session. Open a new one.");
+        let end = header(SESSION).map(|id| self.sessions.end_of(id, &identity).ok_or_else(unknown));
+
+        // rmcp refuses a body that its headers belie, so most need not be parsed twice.
         let is_stateless = header("mcp-method").is_some_and(|method| method != "initialize")
             && header("mcp-protocol-version").is_some_and(|version| version >= "2026-07-28");
-        let mut _opening = None;
-        if head.method == Method::POST
-            && header("mcp-session-id").is_none()
-            && !is_stateless
-            && is_initialize(&body)
-        {
-            _opening = Some(self.opening.lock().await);
-            if self.sessions.sessions.read().await.len() >= self.limits.sessions.get().into() {
-                return Err((
-                    StatusCode::SERVICE_UNAVAILABLE,
-                    "Corral has too many sessions. End one, or try again later.",
-                ));
-            }
+        let has_scoped_rules = !identity.is_operator()
+            && gate.config(|it| it.auth.as_ref().is_some_and(|auth| auth.has_scoped_rules));
+        let must_look = has_scoped_rules || (!is_stateless && (end.is_none() || !identity.is_operator()));
+        let glance = if must_look { Glance::at(&body) } else { Glance::default() };
+        let end = if is_stateless { end.and_then(Result::ok) } else { end.transpose()? };
+        if has_scoped_rules {
+            Box::pin(self.check_scopes(&glance, &identity)).await?;
         }
-        let end = match header("mcp-session-id") {
-            Some(session) => self.end_of(session).await,
-            None => None,
+        if glance.is_call() || header("mcp-method") == Some("tools/call") {
+            self.server.calls.take(&identity).map_err(|full| Refusal::full(full, "requests in flight"))?;
+        }
+        if let (Some("tools/call"), Some(tool)) = (header("mcp-method"), header("mcp-name")) {
+            // An encoded name is left for rmcp to decode.
+            gate.load_tool(Some(tool).filter(|name| !name.starts_with("=?")), &identity).await;
+        }
+        let place = match head.method == Method::POST && end.is_none() && glance.is_initialize() {
+            true => Some(
+                self.sessions.make_room(&identity).await.map_err(|full| Refusal::full(full, "sessions"))?,
+            ),
+            false => None,
         };
-        if let Some(end) = &end {
-            head.extensions.insert(end.clone());
-        }
+
+        // Only a session that is this user's is ever named to rmcp, whichever header it would have read.
+        let session = end.as_ref().and_then(|_| head.headers.get(SESSION).cloned());
+        head.headers.remove(SESSION);
+        head.headers.extend(session.map(|id| (http::HeaderName::from_static(SESSION), id)));
+        head.extensions.insert(identity.clone());
+        end.clone().map(|end| head.extensions.insert(end));
         let ending = end.filter(|_| head.method == Method::DELETE);
-        let response = self.mcp.handle(Request::from_parts(head, Full::new(body))).await;
+        let response =
+            USER.scope(identity.clone(), self.mcp.handle(Request::from_parts(head, Full::new(body)))).await;
+        if let Some((place, id)) = place.zip(response.headers().get(SESSION).and_then(|id| id.to_str().ok()))
+        {
+            self.sessions.opened(id, &identity, place);
+        }
         if let Some(SessionEnd(calls)) = ending.filter(|_| response.status().is_success()) {
             calls.cancel();
         }
         Ok(response)
     }
 
-    /// None if there is no such session.
-    async fn end_of(&self, session: &str) -> Option<SessionEnd> {
-        let open = self.sessions.sessions.read().await;
-        let mut ends = self.ends.lock();
-        if ends.len() > 2 * open.len() {
-            ends.retain(|session, _| open.contains_key(session.as_str()));
+    async fn receive(&self, body: Incoming) -> Result<(Bytes, SemaphorePermit<'_>), Refusal> {
+        let too_large = || {
+            Refusal::new(
+                StatusCode::PAYLOAD_TOO_LARGE,
+                "The message is larger than the limit of 16 MiB. Send less at once.",
+            )
+        };
+        let size = body.size_hint().exact().unwrap_or(LARGEST_MESSAGE as u64);
+        if size > LARGEST_MESSAGE as u64 {
+            return Err(too_large());
         }
-        open.contains_key(session).then(|| ends.entry(session.to_owned()).or_default().clone())
+        let room = self.bodies.try_acquire_many(if size > SMALL_BODY { (size >> 10) as u32 } else { 0 });
+        let room = room.map_err(|_| Refusal::full(places::Full::ForAll, "requests in flight"))?;
+        match tokio::time::timeout(self.client_timeout, Limited::new(body, LARGEST_MESSAGE).collect()).await {
+            Ok(Ok(body)) => Ok((body.to_bytes(), room)),
+            Ok(Err(error)) if error.is::<LengthLimitError>() => Err(too_large()),
+            Ok(Err(_)) => Err(Refusal::new(StatusCode::BAD_REQUEST, "The request's body was cut short.")),
+            Err(_) => Err(Refusal::new(StatusCode::REQUEST_TIMEOUT, "The request did not arrive in time.")),
+        }
     }
-}
 
-fn is_initialize(body: &[u8]) -> bool {
-    #[derive(serde::Deserialize)]
-    struct Message {
-        method: String,
+    /// The gate would refuse such a request anyway. A 403 lets the client ask its user for more.
+    async fn check_scopes(&self, glance: &Glance, identity: &Arc<Identity>) -> Result<(), Refusal> {
+        let (gate, Some((method, target))) = (&self.server.gate, glance.target()) else { return Ok(()) };
+        let request = gate::Request::new(Caller { identity: identity.clone(), ..Caller::local("", "") });
+        let Some(scopes) = gate.scopes_wanted(&request, method, target).await else { return Ok(()) };
+        gate.config(|config| {
+            config.auth.as_ref().map_or(Ok(()), |auth| Err(self.door.forbid(auth, identity, &scopes)))
+        })
     }
-    serde_json::from_slice::<Message>(body).is_ok_and(|message| message.method == "initialize")
-}
-
-fn refusal((status, why): (StatusCode, &'static str)) -> Response {
-    let mut response = Response::new(Full::from(why).boxed());
-    *response.status_mut() = status;
-    let headers = response.headers_mut();
-    headers.insert(CONTENT_TYPE, HeaderValue::from_static("text/plain"));
-    match status {
-        StatusCode::UNAUTHORIZED => headers.insert(WWW_AUTHENTICATE, HeaderValue::from_static("Bearer")),
-        StatusCode::SERVICE_UNAVAILABLE => headers.insert(RETRY_AFTER, HeaderValue::from_static("1")),
-        _ => None,
-    };
-    response
 }

@@ -2,13 +2,18 @@
 
 mod auth;
 mod endpoint;
+mod glance;
 mod patience;
+mod replies;
+mod sessions;
+mod site;
+mod tls;
 
 use std::net::SocketAddr;
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use hyper::server::conn::http1;
 use hyper::service::service_fn;
 use hyper_util::rt::{TokioIo, TokioTimer};
@@ -20,10 +25,13 @@ use tokio_util::sync::CancellationToken;
 
 pub use auth::HttpAuth;
 
-use super::Server;
+use super::{Places, Server};
 use crate::gate::Gate;
 use endpoint::Endpoint;
 use patience::Patience;
+use site::Site;
+use tls::Certificate;
+use tokio_util::either::Either;
 
 /// How long replies have to reach their clients once the last call has ended.
 const LAST_REPLIES: Duration = Duration::from_secs(5);
@@ -35,20 +43,20 @@ pub async fn serve_http(
     auth: HttpAuth,
     stop: CancellationToken,
 ) -> Result<()> {
-    ensure!(
-        address.ip().is_loopback(),
-        "Corral listens on loopback only, so use an address such as 127.0.0.1:{}",
-        address.port(),
-    );
+    let limits = gate.config(|config| config.http.clone());
+    site::check_exposure(address, &auth, &limits)?;
+    let files = limits.certificate.clone().zip(limits.key.clone());
+    let mut certificate = files.map(|files| Certificate::load(files.into())).transpose()?;
     let listener = TcpListener::bind(address)
         .await
         .with_context(|| format!("cannot listen on {address}; choose another port"))?;
     let address = listener.local_addr()?;
-    let limits = gate.listen_on(address);
-    let server = Server::new(gate, limits.calls.get().into(), stop.clone());
+    gate.listen_on(address);
+    let calls = Places::new(limits.calls.get().into(), limits.user_calls.get().into());
+    let (server, site) = (Server::new(gate, calls, stop.clone()), Site::new(address, &limits));
     let end_streams = CancellationToken::new();
-    tracing::info!("listening on http://{address}/mcp; {auth}");
-    let endpoint = Arc::new(Endpoint::new(server.clone(), address, auth, limits, end_streams.clone()));
+    tracing::info!("listening on {}; {auth}", site.listening);
+    let endpoint = Arc::new(Endpoint::new(server.clone(), site, auth, &limits, end_streams.clone()));
 
     let mut http = http1::Builder::new();
     http.timer(TokioTimer::new()).header_read_timeout(limits.client_timeout).max_buf_size(256 << 10);
@@ -66,18 +74,29 @@ pub async fn serve_http(
             }
         };
         let Ok(place) = room.clone().try_acquire_owned() else {
-            tokio::spawn(turn_away(stream));
+            server.gate.metrics().refused(503);
+            // A TLS client could not read the reply.
+            certificate.is_none().then(|| tokio::spawn(turn_away(stream)));
             continue;
         };
         _ = stream.set_nodelay(true);
-        let endpoint = endpoint.clone();
-        let service = service_fn(move |request| endpoint.clone().answer(request));
-        let connection = http.serve_connection(
-            TokioIo::new(Patience::new(stream, limits.client_timeout, unread.clone())),
-            service,
-        );
-        let connection = connections.watch(connection);
-        tokio::spawn(async move { (connection.await, place) });
+        let (endpoint, http, unread, watcher) =
+            (endpoint.clone(), http.clone(), unread.clone(), connections.watcher());
+        let (acceptor, patience) = (certificate.as_mut().map(Certificate::acceptor), limits.client_timeout);
+        tokio::spawn(async move {
+            let _place = place;
+            let stream = match acceptor {
+                Some(tls) => Either::Left(Box::new(
+                    Box::pin(tokio::time::timeout(patience, tls.accept(stream))).await.ok()?.ok()?,
+                )),
+                None => Either::Right(stream),
+            };
+            let service = service_fn(move |request| endpoint.clone().answer(request));
+            watcher
+                .watch(http.serve_connection(TokioIo::new(Patience::new(stream, patience, unread)), service))
+                .await
+                .ok()
+        });
     }
 
     drop(listener);
@@ -86,7 +105,7 @@ pub async fn serve_http(
     // Idle twice running, so that a request that was still being read is waited for too, and the last
     // reply has left its session before that ends.
     let mut was_idle = false;
-    while !(std::mem::replace(&mut was_idle, server.is_idle()) && was_idle) {
+    while !(std::mem::replace(&mut was_idle, server.calls.taken() == 0) && was_idle) {
         tokio::time::sleep(Duration::from_millis(100)).await;
     }
     end_streams.cancel();
