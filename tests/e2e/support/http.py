@@ -23,6 +23,13 @@ def bearer(token: str) -> dict[str, str]:
     return {"Authorization": f"Bearer {token}"}
 
 
+def challenge(refused: Exchange) -> dict[str, str]:
+    """The parameters of its `WWW-Authenticate`."""
+    scheme, _, parameters = (refused.header("WWW-Authenticate") or "").partition(" ")
+    assert scheme == "Bearer", f"HTTP {refused.status} has no bearer challenge"
+    return dict(re.findall(r'(\w+)="([^"]*)"', parameters))
+
+
 class TlsExchange(Exchange):
     """An exchange over HTTPS."""
 

@@ -1,4 +1,4 @@
-"""An OAuth issuer on loopback, which publishes its keys and signs whatever it is asked to."""
+"""An OAuth issuer on loopback that signs whatever it is asked to, and the team that trusts it."""
 
 import functools
 import json
@@ -10,7 +10,10 @@ from typing import Any
 import jwt
 from cryptography.hazmat.primitives.asymmetric import ec, ed25519, rsa
 
-from .client import Json
+from .client import MODERN, Client, Json
+from .config import to_toml
+from .corral import Corral
+from .http import HttpServer
 from .web import Reply, Request, WebServer
 
 AUDIENCE = "https://mcp.example.com/mcp"
@@ -73,7 +76,8 @@ class Issuer:
         # PyJWT's own encoder would refuse some of the wrong claims that tests need.
         payload = json.dumps(self.claims(subject, scopes, **others)).encode()
         header = {"kid": signer.id, "typ": "at+jwt"}
-        return jwt.PyJWS().encode(payload, signer.private, signer.algorithm, header)
+        private = jwt.Key.load(signer.private, signer.algorithm)
+        return jwt.PyJWS().encode(payload, private, signer.algorithm, header)
 
     def user(self, subject: str) -> str:
         """What Corral calls this subject."""
@@ -89,3 +93,28 @@ class Issuer:
         if self.down:
             return Reply("down", 503)
         return Reply(json.dumps(document), content_type="application/json")
+
+
+class Team:
+    """One server, started on first use, whose users have their tokens from `issuer`."""
+
+    def __init__(self, corral: Corral, issuer: Issuer) -> None:
+        self.corral = corral
+        self.issuer = issuer
+
+    def configure(self, plugins: Json, auth: Json | None = None, **top: Any) -> None:
+        """Replaces the config in one step, so that a running server never sees half of it."""
+        config = {**top, "auth": self.issuer.auth | (auth or {}), "plugins": plugins}
+        draft = self.corral.home / "draft"
+        draft.write_text(to_toml(config), encoding="utf-8")
+        draft.replace(self.corral.home / "corral.toml")
+
+    @functools.cached_property
+    def server(self) -> HttpServer:
+        return self.corral.serve_http()
+
+    def join(
+        self, subject: str, era: str = MODERN, capabilities: Json | None = None, **claims: Any
+    ) -> Client:
+        """A new client of this user's."""
+        return self.server.client(era, capabilities, token=self.issuer.token(subject, **claims))
