@@ -18,7 +18,10 @@ EXAMPLES = [
 
 
 @pytest.mark.parametrize("example", EXAMPLES)
-def test_an_example_parses(corral, example):
+def test_an_example_parses(corral, example, web, tmp_path):
+    # The services that an example names are replaced by ones of the test's own.
+    example = re.sub('(?m)^otlp = ".*"', f'otlp = "{web.url}"', example)
+    corral.env["DATABASE_URL"] = f"postgres://corral@/corral?host={tmp_path}"
     config = tomllib.loads(example)
     plugins = config.get("plugins", {}).values()
     if not all("source" in plugin for plugin in plugins):

@@ -88,8 +88,12 @@ def test_a_requests_level_does_not_outlast_it(asker):
 def test_a_sessions_level_is_its_own(asker, corral):
     server = corral.serve_http()
     quiet, other = server.client(LEGACY), server.client(LEGACY)
-    assert levels(logs(quiet, "emergency")) == ["emergency"]
-    assert levels(logs(other)) == LEVELS[1:]
+    quiet.request("logging/setLevel", {"level": "emergency"})
+    for client, expected in [(quiet, ["emergency"]), (other, LEVELS[1:])]:
+        text(client.call("asker_chatter", times=1))
+        # They come on the session's own stream, which the reply can overtake.
+        heard = [client.notification("notifications/message") for _ in expected]
+        assert levels(heard) == expected
 
 
 def test_a_log_names_its_plugin_and_keeps_its_data(asker, era):

@@ -87,13 +87,16 @@ impl Endpoint {
     pub async fn answer(self: Arc<Self>, request: Request<Incoming>) -> Result<Response, Infallible> {
         let (head, body) = request.into_parts();
         let path = head.uri.path().trim_end_matches('/');
-        if !self.site.is_mcp(path) {
-            return Ok(Box::pin(self.answer_other(&head, path)).await.unwrap_or_else(Refusal::into_response));
+        let is_probe = path == "/readyz";
+        let answer = match self.site.is_mcp(path) {
+            true => self.answer_mcp(head, body).await,
+            false => Box::pin(self.answer_other(&head, path)).await,
+        };
+        let response = answer.unwrap_or_else(Refusal::into_response);
+        if response.status().as_u16() >= 400 && !is_probe {
+            self.server.gate.metrics().refused(response.status().as_u16());
         }
-        Ok(self.answer_mcp(head, body).await.unwrap_or_else(|refusal| {
-            self.server.gate.metrics().refused(refusal.status.as_u16());
-            refusal.into_response()
-        }))
+        Ok(response)
     }
 
     async fn answer_other(&self, head: &Parts, path: &str) -> Result<Response, Refusal> {

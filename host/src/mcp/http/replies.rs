@@ -22,7 +22,7 @@ pub fn reply(content_type: &'static str, body: String) -> Response {
 }
 
 pub struct Refusal {
-    pub status: StatusCode,
+    status: StatusCode,
     why: Cow<'static, str>,
     challenge: Option<String>,
 }
