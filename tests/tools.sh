@@ -78,6 +78,17 @@ install_registry() {
   command -v docker-registry >/dev/null || install_debian docker-registry
 }
 
+install_nginx() {
+  [[ -x /usr/sbin/nginx ]] || command -v nginx >/dev/null || install_debian nginx
+}
+
+# Most of these packages' names hold a version, which depends on the system's release.
+install_postgres() {
+  local names='postgresql-[0-9]+|postgresql-client-[0-9]+|libpq5|libxml2|libicu[0-9]+|libldap-?2[-.0-9]*'
+  compgen -G '/usr/lib/postgresql/*/bin/postgres' >/dev/null ||
+    install_debian postgresql "?name(\"^($names)\$\") ?version(.)"
+}
+
 install_npm() {
   local folder=$tools/npm
   if ! cmp -s tests/package-lock.json "$folder/installed"; then
