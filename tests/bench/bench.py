@@ -4,6 +4,7 @@ import argparse
 import json
 import os
 import platform
+import resource
 import shutil
 import signal
 import subprocess
@@ -25,6 +26,9 @@ def main() -> None:
     names: list[str] = options.only
     samples: Samples = defaultdict(lambda: defaultdict(list))
     generator = load_generator()
+    # Each subscriber takes a descriptor, and a process often starts with only 1,024.
+    _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
 
     with tempfile.TemporaryDirectory(prefix="corral-bench-") as folder:
         homes = {name: Path(folder, name) for name in names}
@@ -49,7 +53,7 @@ def main() -> None:
                 flags = ["--quiet", *workload.options]
                 for name in order * workload.repeats:
                     launch = launches[name]
-                    if workload.http and not launch.http:
+                    if not launch.takes(workload):
                         continue
                     figures = run(generator, flags, seconds, launch, homes[name], workload.http)
                     for row in workload.rows:

@@ -7,8 +7,11 @@ import os
 import shutil
 import subprocess
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+
+import mock_issuer
+from workloads import Workload
 
 BENCH = Path(__file__).resolve().parent
 REPO = BENCH.parents[1]
@@ -28,6 +31,14 @@ class Launch:
     http: tuple[str, ...] = ()
     #: Where it keeps the token that its HTTP clients send.
     token_file: Path | None = None
+    #: False if it differs from another server only over HTTP.
+    stdio: bool = True
+    #: Whether it answers `subscriptions/listen`.
+    subscriptions: bool = False
+
+    def takes(self, workload: Workload) -> bool:
+        has_transport = bool(self.http) if workload.http else self.stdio
+        return has_transport and (self.subscriptions or not workload.subscribes)
 
 
 @dataclass(frozen=True)
@@ -71,11 +82,32 @@ def _serve(guest: str, home: Path, *arguments: Path, **env: str) -> Launch:
         {"CORRAL_HOME": str(home), **env},
         ("--http", "{address}"),
         home / "http-token",
+        subscriptions=True,
     )
 
 
 def _corral(guest: str, home: Path) -> Launch:
     return _serve(guest, home, _component(f"guest-{guest}", guest))
+
+
+def _oauth(home: Path) -> Launch:
+    audience = "https://corral.test/mcp"
+    issuer, token = mock_issuer.start(audience, scope="mcp")
+    (home / "jwt").write_text(token)
+    source = json.dumps(str(_component("guest-echo", "echo")), ensure_ascii=False)
+    config = f"""
+        auth = {{ issuer = "{issuer}", audience = "{audience}", scopes = ["mcp"] }}
+        # One user holds all the subscriptions.
+        http.user_calls = 2048
+        plugins.echo.source = {source}
+    """
+    (home / "corral.toml").write_text(config, encoding="utf-8")
+    return replace(_serve("echo", home), token_file=home / "jwt", stdio=False)
+
+
+def _open(home: Path) -> Launch:
+    launch = _configured("echo", home, {})
+    return replace(launch, http=(*launch.http, "--no-auth"), token_file=None, stdio=False)
 
 
 def _in_language(language: str, home: Path) -> Launch:
@@ -148,6 +180,8 @@ SERVERS = {
     "plain": Server("Corral, plain component", functools.partial(_corral, "plain")),
     "reuse": Server("Corral, reused instance", _reused),
     "granted": Server("Corral, file and HTTP", _granted),
+    "oauth": Server("Corral, OAuth", _oauth),
+    "open": Server("Corral, no auth", _open),
     "python": Server("Corral, Python plugin", functools.partial(_in_language, "python")),
     "js": Server("Corral, TypeScript plugin", functools.partial(_in_language, "js")),
     "go": Server("Corral, Go plugin", functools.partial(_in_language, "go")),
@@ -158,4 +192,10 @@ SERVERS = {
 }
 
 #: Each server whose figures have a target, with the peer that it is a ratio to.
-COMPARISONS = [("corral", "act"), ("plain", "act"), ("reuse", "act"), ("python", "python-sdk")]
+COMPARISONS = [
+    ("corral", "act"),
+    ("plain", "act"),
+    ("reuse", "act"),
+    ("oauth", "open"),
+    ("python", "python-sdk"),
+]

@@ -20,6 +20,8 @@ class Workload:
     sustained: bool = True
     #: Leaves out the servers that have no HTTP mode.
     http: bool = False
+    #: Leaves out the servers that take no subscriptions.
+    subscribes: bool = False
     #: Runs in each round.
     repeats: int = 1
 
@@ -40,6 +42,13 @@ WORKLOADS = (
         ),
         ("--in-flight", "32"),
         http=True,
+    ),
+    Workload(
+        (Row("memory with 1,000 idle HTTP subscribers, MB", "peak_mb"),),
+        ("--subscribers", "1000"),
+        sustained=False,
+        http=True,
+        subscribes=True,
     ),
     Workload((Row("one call, median µs", "median_us"),)),
     Workload((Row("one call 5 ms after the last, median µs", "median_us"),), ("--pause-ms", "5")),

@@ -11,7 +11,7 @@ from support.paths import BINARY, REPO
 @pytest.mark.timeout(1800)
 def test_a_short_run_has_a_figure_for_each_server():
     servers = ["corral", "plain", "reuse", "granted", "typescript-sdk", "python-sdk"]
-    servers += ["python", "js", "go", "c"]
+    servers += ["python", "js", "go", "c", "oauth", "open"]
     done = subprocess.run(
         [REPO / "tests" / "bench" / "run", "--quick", "--only", *servers],
         env={**os.environ, "CORRAL_BIN": str(BINARY)},
@@ -28,8 +28,14 @@ def test_a_short_run_has_a_figure_for_each_server():
     assert len(rows) == len(servers)
     for server, row in zip(servers, rows, strict=True):
         for title, cell in zip(titles[1:], row[1:], strict=True):
-            if "HTTP" in title and server.endswith("-sdk"):
+            left_out = server.endswith("-sdk") if "HTTP" in title else server in ("oauth", "open")
+            if left_out:
                 assert cell == "-"
             else:
                 assert float(cell.split()[0].replace(",", "")) > 0, (server, title)
-    assert [row[0] for row in ratios[2:]] == ["Corral, Python plugin to Python SDK, no sandbox"]
+    assert any("subscribers" in title for title in titles)
+    assert [row[0] for row in ratios[2:]] == [
+        "Corral, OAuth to Corral, no auth",
+        "Corral, Python plugin to Python SDK, no sandbox",
+    ]
+    assert float(ratios[2][titles.index("HTTP calls/s, 32 connections")]) > 0

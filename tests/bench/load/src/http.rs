@@ -11,6 +11,7 @@ use mio::{Events, Interest, Poll, Token};
 use crate::echo::Echo;
 use crate::options::Options;
 use crate::process::Process;
+use crate::subscriber::Subscriber;
 use crate::{Result, Transport, response};
 
 /// Stands in the server's command for the address that it is to listen on.
@@ -20,6 +21,7 @@ pub struct Http {
     process: Process,
     poll: Poll,
     connections: Vec<Connection>,
+    subscribers: Vec<Subscriber>,
     /// A request up to the value of its length.
     head: String,
     body: String,
@@ -54,15 +56,23 @@ impl Transport for Http {
 
         let mut head = format!(
             "POST /mcp HTTP/1.1\r\nhost: {address}\r\naccept: application/json, text/event-stream\r\n\
-             content-type: application/json\r\nmcp-protocol-version: 2026-07-28\r\n\
-             mcp-method: tools/call\r\nmcp-name: {}\r\n",
-            options.tool
+             content-type: application/json\r\nmcp-protocol-version: 2026-07-28\r\n"
         );
         if let Some(file) = &options.token_file {
             write!(head, "authorization: Bearer {}\r\n", std::fs::read_to_string(file)?.trim())?;
         }
-        head.push_str("content-length: ");
-        Ok(Self { process, poll, connections, head, body: String::new(), request: String::new() })
+        let subscribers =
+            (0..options.subscribers).map(|_| Subscriber::start(address, &head)).collect::<Result<_>>()?;
+        write!(head, "mcp-method: tools/call\r\nmcp-name: {}\r\ncontent-length: ", options.tool)?;
+        Ok(Self {
+            process,
+            poll,
+            connections,
+            subscribers,
+            head,
+            body: String::new(),
+            request: String::new(),
+        })
     }
 
     fn process(&self) -> &Process {
@@ -92,7 +102,7 @@ impl Transport for Http {
 
     /// An earlier run over stdio has filled its caches, so it can be killed.
     fn finish(self) -> Result<()> {
-        Ok(())
+        self.subscribers.into_iter().try_for_each(Subscriber::finish)
     }
 }
 

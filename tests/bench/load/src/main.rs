@@ -8,6 +8,7 @@ mod options;
 mod process;
 mod response;
 mod stdio;
+mod subscriber;
 
 use std::process::ExitCode;
 use std::time::{Duration, Instant};

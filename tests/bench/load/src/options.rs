@@ -5,7 +5,8 @@ use std::time::Duration;
 use crate::Result;
 
 const USAGE: &str = "usage: corral-load [--tool NAME] [--in-flight N] [--seconds S] \
-                     [--text-bytes N] [--pause-ms N] [--quiet] [--http] [--token-file FILE] -- SERVER [ARGUMENT...]";
+                     [--text-bytes N] [--pause-ms N] [--quiet] [--http] [--token-file FILE] \
+                     [--subscribers N] -- SERVER [ARGUMENT...]";
 
 /// The size of a pipe on Linux.
 const PIPE_BYTES: usize = 64 * 1024;
@@ -24,6 +25,8 @@ pub struct Options {
     pub http: bool,
     /// Holds a bearer token by the time that the server listens.
     pub token_file: Option<String>,
+    /// Streams of `subscriptions/listen` that stay open and idle. They need HTTP.
+    pub subscribers: usize,
     pub command: Vec<String>,
 }
 
@@ -38,6 +41,7 @@ impl Options {
             quiet: false,
             http: false,
             token_file: None,
+            subscribers: 0,
             command: Vec::new(),
         };
         let mut args = std::env::args().skip(1);
@@ -52,11 +56,13 @@ impl Options {
                 "--quiet" => options.quiet = true,
                 "--http" => options.http = true,
                 "--token-file" => options.token_file = Some(value()?),
+                "--subscribers" => options.subscribers = value()?.parse()?,
                 "--" => options.command.extend(&mut args),
                 _ => return Err(USAGE.into()),
             }
         }
-        if options.command.is_empty() || options.in_flight == 0 {
+        if options.command.is_empty() || options.in_flight == 0 || (options.subscribers > 0 && !options.http)
+        {
             return Err(USAGE.into());
         }
         // With one thread, a write that blocks while replies wait would never end.
