@@ -52,7 +52,7 @@ impl Verifier {
         }
         let header = jsonwebtoken::decode_header(token).or(Err(Invalid("it is not a signed JWT")))?;
         if header.kid.is_some() && set.keys.iter().all(|key| key.id != header.kid) {
-            set = Box::pin(self.keys.fresh()).await.ok_or(Unavailable)?;
+            set = Box::pin(self.keys.younger_than(Duration::ZERO)).await.ok_or(Unavailable)?;
         }
         let identity = Arc::new(self.identity(&self.claims(token, &header, &set)?)?);
         let mut remembered = self.remembered.lock();

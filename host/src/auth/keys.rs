@@ -53,23 +53,22 @@ impl Keys {
         let lifetime = self.issuer.key_lifetime;
         let latest = self.latest.read().clone();
         let Some(set) = latest.filter(|set| set.fetched.elapsed() < lifetime) else {
-            return Box::pin(self.fresh()).await;
+            return Box::pin(self.younger_than(lifetime)).await;
         };
         if set.fetched.elapsed() > lifetime / 3 && self.last_try.try_lock().is_ok() {
             let keys = self.clone();
-            tokio::spawn(async move { keys.fresh().await });
+            tokio::spawn(async move { keys.younger_than(lifetime / 3).await });
         }
         Some(set)
     }
 
-    /// The keys as of now. Requests that wait together share one fetch.
-    pub async fn fresh(self: &Arc<Self>) -> Option<Arc<KeySet>> {
+    /// Keys of at most this age now. Requests that wait together share one fetch.
+    pub async fn younger_than(self: &Arc<Self>, age: Duration) -> Option<Arc<KeySet>> {
         let (asked, keys) = (Instant::now(), self.clone());
         let mut last = self.last_try.clone().lock_owned().await;
         // A task of its own, so that a client that hangs up cannot make fetches start without a pause.
         let fetching = tokio::spawn(async move {
-            let is_answered =
-                |it: &Try| it.began >= asked || (it.failure.is_some() && it.began + PAUSE > asked);
+            let is_answered = |it: &Try| it.began + if it.failure.is_some() { PAUSE } else { age } >= asked;
             if !last.as_ref().is_some_and(is_answered) {
                 tokio::time::sleep_until(last.as_ref().map_or(asked, |it| it.began + PAUSE)).await;
                 *last = Some(keys.try_fetching(last.as_ref()).await);

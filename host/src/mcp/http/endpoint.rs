@@ -154,7 +154,7 @@ impl Endpoint {
         if has_scoped_rules {
             Box::pin(self.check_scopes(&glance, &identity)).await?;
         }
-        if glance.is_call() || header("mcp-method") == Some("tools/call") {
+        if takes_a_place(header("mcp-method").unwrap_or(glance.method())) {
             self.server.calls.take(&identity).map_err(|full| Refusal::full(full, "requests in flight"))?;
         }
         if let (Some("tools/call"), Some(tool)) = (header("mcp-method"), header("mcp-name")) {
@@ -217,4 +217,10 @@ impl Endpoint {
             config.auth.as_ref().map_or(Ok(()), |auth| Err(self.door.forbid(auth, identity, &scopes)))
         })
     }
+}
+
+/// Whether a request counts as one in flight.
+fn takes_a_place(method: &str) -> bool {
+    ["tools/", "prompts/", "resources/", "completion/"].iter().any(|family| method.starts_with(family))
+        && !method.ends_with("subscribe")
 }

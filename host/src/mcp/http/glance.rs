@@ -32,8 +32,8 @@ impl Glance {
         self.method == "initialize"
     }
 
-    pub fn is_call(&self) -> bool {
-        self.method == "tools/call"
+    pub fn method(&self) -> &str {
+        &self.method
     }
 
     /// What it names, after its method.
