@@ -20,7 +20,7 @@ pub struct Home {
 impl Home {
     /// `$CORRAL_HOME` if it is set, else the platform's folders.
     pub fn from_env() -> Result<Self> {
-        if let Some(root) = std::env::var_os("CORRAL_HOME").filter(|root| !root.is_empty()) {
+        if let Some(root) = path_from_env("CORRAL_HOME") {
             return Ok(Self::under(&std::path::absolute(root)?));
         }
         let corral = |base: Option<PathBuf>| {
@@ -43,6 +43,11 @@ impl Home {
     pub fn default_config(&self) -> PathBuf {
         self.config.join("corral.toml")
     }
+}
+
+/// An empty variable counts as unset.
+pub(crate) fn path_from_env(variable: &str) -> Option<PathBuf> {
+    std::env::var_os(variable).filter(|value| !value.is_empty()).map(PathBuf::from)
 }
 
 /// Makes a folder, and any missing parents, that only this user can enter.
@@ -76,7 +81,8 @@ pub(crate) fn create_private(path: &Path, bytes: &[u8]) -> Result<()> {
     if path.exists() { Ok(()) } else { create().with_context(|| format!("cannot create {}", path.display())) }
 }
 
-fn staged(path: &Path, bytes: &[u8]) -> Result<tempfile::NamedTempFile> {
+/// A private temporary file beside `path`, with `bytes` on disk.
+pub(crate) fn staged(path: &Path, bytes: &[u8]) -> Result<tempfile::NamedTempFile> {
     let folder = path.parent().context("the path has no folder")?;
     create_private_dir(folder)?;
     let mut file = tempfile::NamedTempFile::new_in(folder)?;

@@ -10,6 +10,8 @@ use rustls::pki_types::CertificateDer;
 use rustls::pki_types::pem::PemObject;
 use rustls_platform_verifier::Verifier;
 
+use crate::user_file::read_text;
+
 pub struct Trust {
     authorities: Vec<CertificateDer<'static>>,
     /// Built on first use, since reading the system's roots takes milliseconds.
@@ -45,8 +47,8 @@ impl Trust {
 }
 
 pub fn certificates(file: &Path) -> Result<Vec<CertificateDer<'static>>> {
-    let text = std::fs::read_to_string(file)?;
-    let found = CertificateDer::pem_slice_iter(text.trim_start_matches('\u{feff}').as_bytes());
+    let text = read_text(file)?;
+    let found = CertificateDer::pem_slice_iter(text.as_bytes());
     let found = found.collect::<Result<Vec<_>, _>>()?;
     ensure!(!found.is_empty(), "it holds no PEM certificate");
     Ok(found)

@@ -22,6 +22,11 @@ pub struct Staged {
     target: PathBuf,
 }
 
+/// The text of a file that is only read, without its BOM.
+pub fn read_text(path: &Path) -> std::io::Result<String> {
+    Ok(std::fs::read_to_string(path)?.trim_start_matches(BOM).to_owned())
+}
+
 impl UserFile {
     pub fn read(path: &Path) -> Result<Self> {
         let saved = match std::fs::read_to_string(path) {

@@ -162,8 +162,7 @@ impl Catalog {
     async fn plugins_of(&self, identity: &Identity) -> (Vec<Arc<Plugin>>, Vec<Arc<Plugin>>) {
         let (mut open, mut hidden) = (Vec::new(), Vec::new());
         for plugin in self.plugins().await {
-            let is_admitted = plugin.config.access.iter().all(|rule| rule.admits(identity));
-            match is_admitted.then(|| plugin.view(identity)) {
+            match plugin.config.admits(identity).then(|| plugin.view(identity)) {
                 Some(Ok(view)) => open.push(view),
                 _ => hidden.push(plugin.clone()),
             }

@@ -155,9 +155,8 @@ impl Catalog {
 
     /// The same whether `name` is hidden from the user or does not exist.
     async fn alternatives<T: Offered>(&self, name: &str, identity: &Identity) -> String {
-        let is_open = |entry: &&entry::Entry| entry.config.access.iter().all(|rule| rule.admits(identity));
         let mut plugins = Vec::new();
-        for entry in self.prefixing(name).filter(is_open) {
+        for entry in self.prefixing(name).filter(|entry| entry.config.admits(identity)) {
             plugins.extend(entry.plugin().await.iter().flat_map(|plugin| plugin.view(identity)));
         }
         if plugins.is_empty() {

@@ -11,7 +11,7 @@ use tracing_subscriber::prelude::*;
 
 use super::args::Plugins;
 use crate::config::{Config, Folder, PluginConfig};
-use crate::home::Home;
+use crate::home::{self, Home};
 use crate::{source, text};
 
 /// The config that `source` and the options stand for. The working directory is never searched: a
@@ -54,7 +54,7 @@ pub fn config(source: Option<&str>, options: &Plugins, home: &Home) -> Result<Co
 }
 
 pub fn config_from_env() -> Option<PathBuf> {
-    std::env::var_os("CORRAL_CONFIG").filter(|file| !file.is_empty()).map(PathBuf::from)
+    home::path_from_env("CORRAL_CONFIG")
 }
 
 /// Logs to stderr, from a thread of its own: a client that never reads stderr must not stall calls.

@@ -1,9 +1,20 @@
 //! Edits to TOML that would otherwise lose a comment, or move it to another line.
 
-use toml_edit::{Array, DocumentMut, Item, RawString, Table, Value};
+use toml_edit::{Array, DocumentMut, Item, RawString, Table, TableLike, Value};
 
 fn raw(text: Option<&RawString>) -> String {
     text.and_then(RawString::as_str).unwrap_or_default().to_owned()
+}
+
+/// A value that is replaced leaves its comments to the new one.
+pub fn set(table: &mut dyn TableLike, key: &str, mut value: Value) {
+    match table.get_mut(key).and_then(Item::as_value_mut) {
+        Some(old) => {
+            value.decor_mut().clone_from(old.decor());
+            *old = value;
+        }
+        None => drop(table.insert(key, value.into())),
+    }
 }
 
 /// What stands between an array's last entry and its `]`.

@@ -103,14 +103,7 @@ impl Editor {
         key: &str,
         value: impl Into<Value>,
     ) -> Result<()> {
-        let (table, mut value) = (self.table(["plugins", name].into_iter().chain(within))?, value.into());
-        match table.get_mut(key).and_then(Item::as_value_mut) {
-            Some(old) => {
-                *value.decor_mut() = old.decor().clone();
-                *old = value;
-            }
-            None => drop(table.insert(key, Item::Value(value))),
-        }
+        comments::set(self.table(["plugins", name].into_iter().chain(within))?, key, value.into());
         Ok(())
     }
 

@@ -4,7 +4,7 @@ mod access;
 mod allow;
 mod auth;
 mod canned;
-mod comments;
+pub(crate) mod comments;
 mod destination;
 mod editor;
 mod grant;

@@ -14,6 +14,7 @@ use super::lock::Pinning;
 use super::paths;
 use super::secret::{Secret, SecretOrigin, SecretTable};
 use super::syntax::to_json;
+use crate::identity::Identity;
 use crate::source::Source;
 
 /// One installed plugin.
@@ -109,6 +110,11 @@ impl PluginConfig {
 
     pub(crate) fn secret_files(&self) -> impl Iterator<Item = &Path> {
         self.secrets.iter().filter_map(|secret| secret.origin.file())
+    }
+
+    /// Whether `identity` may use it at all.
+    pub(crate) fn admits(&self, identity: &Identity) -> bool {
+        self.access.iter().all(|rule| rule.admits(identity))
     }
 
     pub(super) fn rules(&self) -> impl Iterator<Item = &AccessRule> {

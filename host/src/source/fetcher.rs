@@ -27,6 +27,7 @@ pub struct Fetcher {
 pub struct Release {
     /// Its component, where it cannot change.
     pub copy: Source,
+    pub size: u64,
     /// The digest that its signatures sign: of the component, or in a registry of its manifest.
     subject: String,
 }
@@ -46,12 +47,16 @@ impl Fetcher {
 
     pub async fn latest(&self, source: &Source) -> Result<Release> {
         if let Source::Bundled(_) = source {
-            return Ok(Release { copy: source.clone(), subject: String::new() });
+            return Ok(Release {
+                copy: source.clone(),
+                size: source.read()?.len() as u64,
+                subject: String::new(),
+            });
         }
         let (component, manifest) = self.get(source, None).await?;
         let digest = digest(&component);
         let copy = self.keep(source, &digest, &component)?;
-        Ok(Release { copy, subject: manifest.unwrap_or(digest) })
+        Ok(Release { copy, size: component.len() as u64, subject: manifest.unwrap_or(digest) })
     }
 
     /// Gets the component with this digest again, and no other.

@@ -12,7 +12,7 @@ use sigstore_verify::types::{Bundle, DerPublicKey, Sha256Hash, SignatureContent}
 use sigstore_verify::{VerificationPolicy, Verifier};
 
 use crate::text;
-use crate::user_file::UserFile;
+use crate::user_file::{UserFile, read_text};
 
 pub const BUNDLE: &str = "application/vnd.dev.sigstore.bundle.v0.3+json";
 pub const STATEMENT: &str = "application/vnd.in-toto+json";
@@ -64,7 +64,7 @@ impl TrustedRoot {
     pub fn load(file: Option<&Path>) -> Result<Self> {
         let load = |json: &str| anyhow::Ok(Self(Verifier::new(&trust_root::TrustedRoot::from_json(json)?)?));
         let Some(file) = file else { return load(SIGSTORE_PRODUCTION_TRUSTED_ROOT) };
-        let read = || load(std::fs::read_to_string(file)?.trim_start_matches('\u{feff}'));
+        let read = || load(&read_text(file)?);
         read().with_context(|| format!("cannot use {} as `trusted_root`", file.display()))
     }
 }

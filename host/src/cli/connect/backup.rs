@@ -1,18 +1,17 @@
 //! A copy of a client's config, from before it is edited.
 
-use std::io::{ErrorKind, Write};
+use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use tempfile::NamedTempFile;
+
+use crate::home;
 
 /// Copies `original` to the first free name of `NAME.backup-1`, `NAME.backup-2` and so on.
 /// Only this user can read the copy, since such configs hold tokens.
 pub fn create(original: &Path) -> Result<PathBuf> {
     let copy_to_free_name = || {
-        let mut copy = NamedTempFile::new_in(original.parent().context("the path has no folder")?)?;
-        copy.write_all(&std::fs::read(original)?)?;
-        copy.as_file().sync_data()?;
+        let mut copy = home::staged(original, &std::fs::read(original)?)?;
         let mut number = 1;
         loop {
             let path = original.with_added_extension(format!("backup-{number}"));

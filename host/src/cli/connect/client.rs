@@ -5,8 +5,9 @@ use std::path::PathBuf;
 use anyhow::{Context, Result};
 use clap::ValueEnum;
 
-use super::entry::{Edit, Entry, Fault, path_from_env};
+use super::entry::{Edit, Entry, Fault};
 use super::{json, toml};
+use crate::home::path_from_env;
 
 #[derive(Clone, Copy, ValueEnum)]
 pub enum Client {

@@ -5,6 +5,8 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
+use crate::home::path_from_env;
+
 pub const NAME: &str = "corral";
 
 /// How to start Corral so that it finds, from any folder and environment, the files that it finds now.
@@ -47,10 +49,6 @@ fn home_variables() -> Vec<(&'static str, PathBuf)> {
             .filter(|(_, folder)| folder.is_absolute())
             .collect(),
     }
-}
-
-pub fn path_from_env(variable: &str) -> Option<PathBuf> {
-    std::env::var_os(variable).filter(|value| !value.is_empty()).map(PathBuf::from)
 }
 
 fn absolute_text(path: &Path) -> Result<String> {

@@ -11,8 +11,8 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, anyhow};
 use clap::Args;
 
+use super::args::ConfigFile;
 use super::query::write;
-use super::setup::config_from_env;
 use crate::text::{one_line, printable};
 use crate::user_file::UserFile;
 use client::Client;
@@ -28,15 +28,14 @@ pub struct Options {
     /// The client's config to edit, such as a project's [default: the one for your user]
     #[arg(long, value_name = "PATH")]
     file: Option<PathBuf>,
-    /// The config to serve [default: $CORRAL_CONFIG, else corral.toml in your config folder]
-    #[arg(long, value_name = "FILE")]
-    config: Option<PathBuf>,
+    #[command(flatten)]
+    config: ConfigFile,
 }
 
 pub fn run(options: &Options) -> Result<()> {
     let client = options.client;
     let path = std::path::absolute(options.file.clone().map_or_else(|| client.user_config(), Ok)?)?;
-    let config = options.config.clone().or_else(config_from_env);
+    let config = options.config.named();
     let entry = Entry::for_this_binary(config.as_deref())?;
     if let Some(config) = config.filter(|config| !config.is_file()) {
         eprintln!("warning: there is no file {}, and Corral will not start until there is", shown(&config));

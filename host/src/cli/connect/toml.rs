@@ -5,6 +5,7 @@ use std::ops::Range;
 use toml_edit::{Document, InlineTable, Item, Table, TableLike, Value};
 
 use super::entry::{Edit, Entry, Fault, NAME};
+use crate::config::comments;
 
 pub fn edit(text: &str, servers_key: &str, entry: &Entry) -> Result<Edit, Fault> {
     let parsed = Document::parse(text)
@@ -56,15 +57,11 @@ fn table_at<'a>(parent: &'a mut dyn TableLike, key: &str, empty: impl Into<Item>
 }
 
 /// Returns the key, unless it already had this value.
-fn set(table: &mut dyn TableLike, key: &'static str, mut value: Value) -> Option<&'static str> {
-    match table.get_mut(key).and_then(Item::as_value_mut) {
-        Some(old) if is_same(old, &value) => return None,
-        Some(old) => {
-            value.decor_mut().clone_from(old.decor());
-            *old = value;
-        }
-        None => _ = table.insert(key, value.into()),
+fn set(table: &mut dyn TableLike, key: &'static str, value: Value) -> Option<&'static str> {
+    if table.get(key).and_then(Item::as_value).is_some_and(|old| is_same(old, &value)) {
+        return None;
     }
+    comments::set(table, key, value);
     Some(key)
 }
 

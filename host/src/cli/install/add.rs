@@ -8,7 +8,7 @@ use clap::{Args, ValueEnum};
 use serde::Serialize;
 use serde_json::Value;
 
-use super::candidate::{Candidate, SignerOptions, refusal};
+use super::candidate::{Candidate, SignerOptions, ensure_signer};
 use super::desk::Desk;
 use super::grants::{self, GrantOptions};
 use super::{consent, screen};
@@ -65,11 +65,7 @@ pub async fn run(options: Options) -> Result<Exit> {
     ensure!(!options.unpinned || plugin.source.path().is_some(), "only a local file can be `--unpinned`");
     desk.look()?.ensure_free(name)?;
     let (given, signer) = (options.grants.checked(&desk)?, options.signer.signer()?);
-    if config.requires_signatures && signer.is_none() && !is_bundled {
-        return Err(refusal(
-            "the config requires signatures; name the signer with --key, or --identity and --issuer".into(),
-        ));
-    }
+    ensure_signer(&config, &plugin.source, signer.as_ref())?;
 
     let candidate = Candidate::get(&desk, &config, &plugin, signer).await?;
     let description = &candidate.found.description;

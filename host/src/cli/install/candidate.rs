@@ -55,6 +55,16 @@ pub fn refusal(why: String) -> anyhow::Error {
     Error::new(ErrorKind::Denied, why).into()
 }
 
+/// Refuses what the config would not run, before anything is fetched.
+pub fn ensure_signer(config: &Config, source: &Source, signer: Option<&Signer>) -> Result<()> {
+    if config.requires_signatures && signer.is_none() && !matches!(source, Source::Bundled(_)) {
+        return Err(refusal(
+            "the config requires signatures; name the signer with --key, or --identity and --issuer".into(),
+        ));
+    }
+    Ok(())
+}
+
 impl Candidate {
     /// If a signer is expected, nothing is compiled or run until the signature has verified.
     pub async fn get(
@@ -82,7 +92,7 @@ impl Candidate {
                 Vec::new()
             }
         };
-        let size = release.copy.read()?.len() as u64;
+        let size = release.size;
         let compiler = std::env::current_exe()?;
         let inspecting =
             catalog::inspect(release.copy.clone(), &plugin.name, plugin.limits, &desk.home, compiler);

@@ -3,7 +3,7 @@
 use anyhow::{Context, Result, ensure};
 use clap::Args;
 
-use super::candidate::{Candidate, SignerOptions, refusal};
+use super::candidate::{Candidate, SignerOptions, ensure_signer, refusal};
 use super::desk::Desk;
 use super::{consent, screen};
 use crate::cli::args::ConfigFile;
@@ -68,11 +68,7 @@ async fn update(
     let old = entry.map(|(_, pin)| &**pin);
     let is_pinned_signer = named.is_none();
     let signer = named.or_else(|| old?.signer.clone());
-    if config.requires_signatures && signer.is_none() {
-        return Err(refusal(
-            "the config requires signatures; name its signer with --key, or --identity and --issuer".into(),
-        ));
-    }
+    ensure_signer(config, &plugin.source, signer.as_ref())?;
     let candidate = Candidate::get(desk, config, plugin, signer).await.map_err(|error| match error.downcast_ref::<Error>() {
         Some(Error { kind, message }) if is_pinned_signer && *kind == crate::ErrorKind::Denied => refusal(format!(
             "{message}. If its publisher has announced a new signer, name that with --key, or --identity and --issuer"

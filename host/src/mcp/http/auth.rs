@@ -17,6 +17,7 @@ use crate::config::AuthConfig;
 use crate::gate::Gate;
 use crate::home::{self, Home};
 use crate::identity::Identity;
+use crate::user_file::read_text;
 
 const SHORTEST_TOKEN: usize = 16;
 const NO_KEYS: &str =
@@ -39,9 +40,8 @@ impl HttpAuth {
         let mut fresh = [0; 32];
         getrandom::fill(&mut fresh)?;
         home::create_private(&file, format!("{}\n", hex::encode(fresh)).as_bytes())?;
-        let text =
-            std::fs::read_to_string(&file).with_context(|| format!("cannot read {}", file.display()))?;
-        let token = text.trim_start_matches('\u{feff}').trim();
+        let text = read_text(&file).with_context(|| format!("cannot read {}", file.display()))?;
+        let token = text.trim();
         ensure!(
             token.len() >= SHORTEST_TOKEN && token.bytes().all(|byte| byte.is_ascii_graphic()),
             "{} does not hold a token of at least {SHORTEST_TOKEN} ASCII characters; delete it to get a new one",

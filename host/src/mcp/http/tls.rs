@@ -10,6 +10,7 @@ use rustls::pki_types::pem::PemObject;
 use tokio_rustls::TlsAcceptor;
 
 use crate::stamp::Stamp;
+use crate::user_file::read_text;
 use crate::{text, tls};
 
 pub struct Certificate {
@@ -44,8 +45,8 @@ fn acceptor([chain_file, key_file]: &[PathBuf; 2]) -> Result<TlsAcceptor> {
     let chain = tls::certificates(chain_file)
         .with_context(|| format!("cannot use {} as `certificate`", chain_file.display()))?;
     let configure = || {
-        let pem = std::fs::read_to_string(key_file)?;
-        let key = PrivateKeyDer::from_pem_slice(pem.trim_start_matches('\u{feff}').as_bytes()).ok();
+        let pem = read_text(key_file)?;
+        let key = PrivateKeyDer::from_pem_slice(pem.as_bytes()).ok();
         let key = key.context("it holds no PEM private key without a password")?;
         let builder =
             ServerConfig::builder_with_provider(rustls::crypto::aws_lc_rs::default_provider().into());
