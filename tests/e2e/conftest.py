@@ -11,9 +11,11 @@ from support import guests
 from support.client import ERAS, LEGACY, Client, Json
 from support.corral import Corral
 from support.http import HttpServer
+from support.issuer import Issuer, Team
 from support.paths import BINARY
 from support.peers import TcpEcho
 from support.probe import Probe
+from support.registry import Registry, log_in
 from support.web import Stall, WebServer
 
 
@@ -123,3 +125,23 @@ def tcp() -> Iterator[TcpEcho]:
     """A loopback TCP server."""
     with TcpEcho() as server:
         yield server
+
+
+@pytest.fixture
+def registry(corral: Corral, tmp_path: Path) -> Iterator[Registry]:
+    """An OCI registry on loopback, which `corral` is logged in to."""
+    with Registry(tmp_path) as registry:
+        log_in(corral, registry.address)
+        yield registry
+
+
+@pytest.fixture
+def team(corral: Corral, web_server: Callable[[], WebServer]) -> Team:
+    """Users who sign in through an issuer on loopback."""
+    return Team(corral, Issuer(web_server()))
+
+
+@pytest.fixture
+def users(team: Team, era: str) -> Callable[[], tuple[Client, Client]]:
+    """Gives a client in the group `hr`, and one outside it."""
+    return lambda: (team.join("hana", era, groups=["hr"]), team.join("omar", era, groups=["staff"]))

@@ -13,18 +13,16 @@ import pytest
 import trustme
 
 from support.client import PATIENCE
+from support.installing import pin, refused, saved
 from support.peers import Proxy
 from support.registry import (
     MANIFEST,
     WASM,
     WASM_CONFIG,
     basic,
-    config_and_lock,
     descriptor,
     digest,
     log_in,
-    pin,
-    refused,
     release,
     running_release,
 )
@@ -273,7 +271,7 @@ def test_an_add_that_is_killed_in_mid_download_leaves_nothing_in_the_way(corral,
         under_way.set()
         killed.wait(PATIENCE)
 
-    before = config_and_lock(corral)
+    before = saved(corral)
     with streaming(chunks()) as address:
         command = [corral.binary, "add", f"http://{address}/notes.wasm", "--yes"]
         with subprocess.Popen(command, env=corral.env, cwd=corral.cwd) as add:
@@ -281,7 +279,7 @@ def test_an_add_that_is_killed_in_mid_download_leaves_nothing_in_the_way(corral,
             add.kill()
         killed.set()
     assert was_under_way
-    assert config_and_lock(corral) == before
+    assert saved(corral) == before
     assert running_release(corral, name="settled") == SETTLED
 
     corral.run("add", url, "--yes")
@@ -305,14 +303,14 @@ def test_a_damaged_blob_in_the_cache_is_fetched_again(corral, url, damage):
 
 def test_other_bytes_at_a_pinned_url_do_not_run(corral, web, url):
     corral.run("add", url, "--yes")
-    before = config_and_lock(corral)
+    before = saved(corral)
     shutil.rmtree(corral.home / "cache")
     web.routes["/notes.wasm"] = Reply(release(2))
 
     client = corral.serve()
     assert list(client.tools()) == ["settled_run"]
     client.transport.wait_for_stderr("corral update")
-    assert config_and_lock(corral) == before
+    assert saved(corral) == before
 
     web.routes["/notes.wasm"] = Reply(release(1))
     assert running_release(corral) == 1

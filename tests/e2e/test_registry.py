@@ -8,6 +8,7 @@ from datetime import datetime
 import pytest
 import trustme
 
+from support.installing import pin, refused, saved
 from support.paths import REPO
 from support.peers import Proxy
 from support.registry import (
@@ -19,13 +20,10 @@ from support.registry import (
     Registry,
     TokenService,
     basic,
-    config_and_lock,
     configure_docker,
     descriptor,
     digest,
     log_in,
-    pin,
-    refused,
     release,
     running_release,
 )
@@ -44,13 +42,6 @@ def corral(corral):
     """Its cache starts empty, so that what runs has come from the registry."""
     (corral.home / "cache").unlink()
     return corral
-
-
-@pytest.fixture
-def registry(corral, tmp_path):
-    with Registry(tmp_path) as registry:
-        log_in(corral, registry.address)
-        yield registry
 
 
 @pytest.fixture
@@ -99,13 +90,13 @@ def test_a_plugin_changes_only_when_its_user_accepts_an_update(corral, registry)
     corral.run("push", built(corral, 2), source)
     assert running_release(corral) == 1
 
-    before = config_and_lock(corral)
+    before = saved(corral)
     assert "--yes" in refused(corral, "update")
     with Terminal(corral, "update") as terminal:
         terminal.wait_for("[y/N]")
         terminal.type("n\n")
         assert terminal.finish() == DECLINED
-    assert config_and_lock(corral) == before
+    assert saved(corral) == before
     assert running_release(corral) == 1
 
     with Terminal(corral, "update") as terminal:
@@ -123,9 +114,9 @@ def test_a_plugin_changes_only_when_its_user_accepts_an_update(corral, registry)
 def test_an_update_that_finds_nothing_new_asks_nothing(corral, registry):
     registry.publish(release(1))
     corral.run("add", registry.source(), "--yes")
-    before = config_and_lock(corral)
+    before = saved(corral)
     corral.run("update")
-    assert config_and_lock(corral) == before
+    assert saved(corral) == before
 
 
 def test_what_is_pushed_has_the_standard_wasm_layout(corral, registry):
@@ -202,13 +193,13 @@ def test_a_config_and_its_lock_give_the_same_bytes_on_another_machine(
     corral.run("add", registry.source(), "--yes")
     registry.publish(release(2))
 
-    files = config_and_lock(corral)
+    files = saved(corral)
     corral.home = tmp_path_factory.mktemp("elsewhere")
     corral.env["CORRAL_HOME"] = str(corral.home)
     for name, content in files.items():
         (corral.home / name).write_bytes(content)
     assert running_release(corral) == 1
-    assert config_and_lock(corral) == files
+    assert saved(corral) == files
 
 
 def test_a_reference_with_no_entry_in_the_lock_waits_for_an_update(corral, registry):
@@ -226,7 +217,7 @@ def test_a_reference_with_no_entry_in_the_lock_waits_for_an_update(corral, regis
 def test_a_reference_can_be_tried_with_no_config(corral, registry):
     registry.publish(release(1))
     assert running_release(corral, "--source", registry.source()) == 1
-    assert config_and_lock(corral) == {}
+    assert saved(corral) == {}
 
 
 def test_a_store_follows_its_plugin_to_a_new_tag(corral, registry, tmp_path):
@@ -278,7 +269,7 @@ def test_a_credential_helper_gives_the_login(corral, registry, setting):
     corral.run("push", built(corral, 1), registry.source())
     corral.run("add", registry.source(), "--yes")
     assert running_release(corral) == 1
-    assert not any(PASSWORD.encode() in content for content in config_and_lock(corral).values())
+    assert not any(PASSWORD.encode() in content for content in saved(corral).values())
 
 
 def test_a_login_is_exchanged_for_bearer_tokens(corral, token_registry):

@@ -14,7 +14,8 @@ from cryptography.hazmat.primitives.serialization import (
 
 from support.client import RpcError
 from support.cosign import KEY_PASSWORD, Cosign, KeyPair, bundle_of
-from support.registry import Registry, digest, log_in, pin, refused, release, running_release
+from support.installing import pin, refused
+from support.registry import digest, release, running_release
 from support.sigstore import Sigstore, new_key
 from support.terminal import Terminal
 from support.waiting import wait_until
@@ -55,13 +56,6 @@ def signed_once(cosign, key, tmp_path_factory):
 def file(signed_once, tmp_path):
     """The first release, with its signature by `key` beside it."""
     return shutil.copytree(signed_once.parent, tmp_path / "plugin") / signed_once.name
-
-
-@pytest.fixture
-def registry(corral, tmp_path):
-    with Registry(tmp_path) as registry:
-        log_in(corral, registry.address)
-        yield registry
 
 
 @pytest.fixture

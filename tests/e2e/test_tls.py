@@ -10,7 +10,6 @@ import trustme
 from support.client import PATIENCE
 from support.exchange import Exchange, message
 from support.http import bearer, challenge
-from support.issuer import Issuer, Team
 from support.probe import step
 from support.results import error, text
 from support.waiting import wait_until
@@ -61,11 +60,6 @@ def secure(corral, echo, issue, trust):
         return corral.serve_http(tls=trust)
 
     return serve
-
-
-@pytest.fixture
-def team(corral, web_server):
-    return Team(corral, Issuer(web_server()))
 
 
 def presented(server):

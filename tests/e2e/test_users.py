@@ -8,7 +8,6 @@ import pytest
 from support import audit
 from support.client import LEGACY, MODERN, RpcError
 from support.http import SESSION, bearer
-from support.issuer import Issuer, Team
 from support.notices import UPDATED, Subscription, list_changed, received
 from support.probe import step
 from support.questions import ANSWERS_ALL, agreeably, answered, call, refusal
@@ -17,11 +16,6 @@ from support.waiting import wait_until
 from support.web import Reply
 
 WITH_TASKS = ANSWERS_ALL | {"extensions": {"io.modelcontextprotocol/tasks": {}}}
-
-
-@pytest.fixture
-def team(corral, web_server):
-    return Team(corral, Issuer(web_server()))
 
 
 @pytest.fixture

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from . import guests
 from .client import Json
-from .corral import Corral
+from .corral import Argument, Corral
 
 
 def edition(destination: Path, guest: str = "applicant", **changes: tuple[str, str]) -> Path:
@@ -34,3 +34,17 @@ def saved(corral: Corral) -> dict[str, bytes]:
 def words(output: str) -> str:
     """Output as it was before it was wrapped."""
     return " ".join(output.split())
+
+
+def refused(corral: Corral, *arguments: Argument, code: int = 2) -> str:
+    """The stderr of a command that must fail, and leave the config and the lock as they were."""
+    before = saved(corral)
+    stderr = corral.run(*arguments, code=code).stderr
+    assert saved(corral) == before, "a failed command changed the config or the lock"
+    return words(stderr)
+
+
+def pin(corral: Corral, name: str = "notes") -> Json:
+    """A plugin's entry in the lock."""
+    entry: Json = plugins(corral, "corral.lock")[name]
+    return entry

@@ -1,4 +1,4 @@
-"""A real OCI registry on loopback, tiny plugins to publish, and what an install leaves behind."""
+"""A real OCI registry on loopback, and tiny plugins to publish."""
 
 import base64
 import hashlib
@@ -9,7 +9,6 @@ import shutil
 import ssl
 import subprocess
 import time
-import tomllib
 from collections.abc import Sequence
 from http.client import HTTPConnection
 from pathlib import Path
@@ -49,27 +48,6 @@ def running_release(corral: Corral, *options: Argument, name: str = "notes") -> 
     result = corral.run("call", f"{name}_run", '{"n":0}', "--json", *options).json
     number: int = structured(result)["result"]
     return number
-
-
-def config_and_lock(corral: Corral) -> dict[str, bytes]:
-    """Those of the two files that exist, by name."""
-    paths = [corral.home / "corral.toml", corral.home / "corral.lock"]
-    return {path.name: path.read_bytes() for path in paths if path.exists()}
-
-
-def refused(corral: Corral, *arguments: Argument, code: int = 2) -> str:
-    """The stderr of a command that must fail, and leave the config and the lock as they were."""
-    before = config_and_lock(corral)
-    stderr = corral.run(*arguments, code=code).stderr
-    assert config_and_lock(corral) == before, "a failed command changed the config or the lock"
-    # Messages are wrapped, and a line can end anywhere.
-    return " ".join(stderr.split())
-
-
-def pin(corral: Corral, name: str = "notes") -> Json:
-    """A plugin's entry in the lock."""
-    entry: Json = tomllib.loads((corral.home / "corral.lock").read_text())["plugins"][name]
-    return entry
 
 
 def digest(content: bytes) -> str:
