@@ -222,3 +222,18 @@ def test_a_full_disk_leaves_both_files_as_they_were(corral, tmp_path):
     assert saved(corral) == before
     corral.binary = roomy
     corral.run("add", file, "--yes", "--name", "b")
+
+
+@pytest.mark.parametrize("switch", ["store", "sampling", "roots", "dynamic"])
+def test_a_switch_is_granted_and_revoked_alone(corral, switch):
+    corral.configure({"plugins": {"p": {"source": "time"}}})
+    corral.run("grant", "p", f"--{switch}")
+    assert plugins(corral)["p"]["allow"] == {switch: True}
+    corral.run("revoke", "p", f"--{switch}")
+    assert plugins(corral)["p"]["allow"] == {switch: False}
+
+
+def test_a_tcp_grant_is_written_under_its_own_key(corral):
+    corral.configure({"plugins": {"p": {"source": "time"}}})
+    corral.run("grant", "p", "--tcp", "db.example:5432")
+    assert plugins(corral)["p"]["allow"] == {"tcp": ["db.example:5432"]}

@@ -214,3 +214,12 @@ def test_a_lock_with_a_bom_crlf_and_no_version_is_the_same(corral, file):
     edition(file, code=CODE)
 
     assert running(corral) == "edition-one"
+
+
+def test_pinned_true_refuses_a_path_that_has_no_entry(corral, tmp_path):
+    table = {"source": edition(tmp_path / "a.wasm"), "pinned": True}
+    corral.configure({"plugins": {"applicant": table}})
+    assert "corral update applicant" in corral.run("call", "applicant_edition", code=2).stderr
+
+    corral.run("update", "--yes")
+    assert running(corral) == "edition-one"
