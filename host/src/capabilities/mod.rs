@@ -65,6 +65,11 @@ impl Sandbox {
         }
     }
 
+    /// Closes every handle. The instance must not run again.
+    pub fn close(&mut self) {
+        *self = Self::new(self.scope.grants.clone(), self.user.clone());
+    }
+
     pub fn scope(&self) -> &Arc<Scope> {
         &self.scope
     }

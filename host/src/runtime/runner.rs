@@ -258,7 +258,9 @@ impl Runner {
     }
 
     /// Drops `used` and makes the next call's instance, on another thread, while the reply goes out.
-    fn replace(self: &Arc<Self>, used: Instance, user: Arc<str>) {
+    fn replace(self: &Arc<Self>, mut used: Instance, user: Arc<str>) {
+        // The next call may come before the other thread runs, and need these descriptors.
+        used.store.data_mut().as_mut().close();
         let Some(seat) = self.seats.try_take_empty(&user, &self.program.runtime.idle) else { return };
         let runner = self.clone();
         self.program.runtime.threads.detach(async move {
