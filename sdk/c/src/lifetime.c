@@ -1,20 +1,29 @@
 // Ties the bindings to the call's memory, by replacing their weak definitions.
 #include "internal.h"
 
+#include <stdalign.h>
 #include <stdlib.h>
 #include <string.h>
+
+enum { PAGE = 64 * 1024 };
+
+// The WASI adapter takes a page for its stack and one for its state, and keeps them across calls.
+// From `malloc`, they would grow the memory of every instance, which costs more than a small call.
+static void *adapter_page(size_t size) {
+    static alignas(max_align_t) char pages[2][PAGE];
+    static size_t taken;
+    void *lasting = size <= PAGE && taken < 2 ? pages[taken++] : malloc(size);
+    if (!lasting) abort();
+    return lasting;
+}
 
 // NOLINTBEGIN(misc-use-internal-linkage): the linker matches these, and no header declares them.
 
 __attribute__((export_name("cabi_realloc"))) void *cabi_realloc(void *old, size_t old_size,
                                                                 size_t alignment, size_t size) {
-    // The WASI adapter gets its stack and state here too, and keeps them across calls. Only it
-    // asks for more than a pointer's alignment: no list in the contract that comes in needs that.
-    if (alignment > sizeof(void *)) {
-        void *lasting = realloc(old, size);
-        if (!lasting) abort();
-        return lasting;
-    }
+    // Only the adapter asks for more than a pointer's alignment: no list in the contract that comes
+    // in needs that.
+    if (alignment > sizeof(void *)) return adapter_page(size);
     // The extra byte puts a NUL after every string.
     void *fresh = corral_alloc(size + 1, 1);
     return old_size ? memcpy(fresh, old, old_size < size ? old_size : size) : fresh;
