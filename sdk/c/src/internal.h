@@ -22,6 +22,9 @@ corral_str corral_vformat(const char *format, va_list arguments);
 // `text` itself if it is UTF-8, else a copy with U+FFFD for each bad byte.
 corral_str corral_valid_utf8(corral_str text);
 
+// How many bytes at the start of `text` stand for themselves in a JSON string.
+size_t corral_json_plain(corral_str text);
+
 // Unlike `corral_json_set`, it neither copies the key nor looks for it.
 void corral_json_add(corral_json *container, corral_str key, const corral_json *value);
 

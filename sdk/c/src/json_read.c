@@ -80,22 +80,25 @@ static size_t put_utf8(char *out, uint32_t code) {
     return tail + 1;
 }
 
+static size_t plain_between(const char *start, const char *end) {
+    return corral_json_plain((corral_str){start, (size_t)(end - start)});
+}
+
 static bool take_string(reader *in, corral_str *text) {
     if (!take(in, '"')) return false;
     const char *close = in->at;
-    for (; close < in->end && *close != '"'; close++) {
-        if ((unsigned char)*close < 0x20) return false;
-        if (*close == '\\' && close + 1 < in->end) close++;
+    for (;; close += 2) {
+        close += plain_between(close, in->end);
+        if (in->end - close < 2 || *close != '\\') break;
     }
-    if (close == in->end) return false;
+    if (close == in->end || *close != '"') return false;
 
     // No escape is shorter than what it stands for.
     char *out = corral_alloc((size_t)(close - in->at) + 1, 1);
     size_t length = 0;
     reader inside = {in->at, close};
     while (inside.at < close) {
-        const char *escape = memchr(inside.at, '\\', (size_t)(close - inside.at));
-        size_t plain = (size_t)((escape ? escape : close) - inside.at);
+        size_t plain = plain_between(inside.at, close);
         memcpy(out + length, inside.at, plain);
         length += plain;
         inside.at += plain;

@@ -15,16 +15,14 @@ static void write_escape(corral_buffer *out, char byte) {
 
 static void write_string(corral_buffer *out, corral_str raw) {
     corral_str text = corral_valid_utf8(raw.ptr ? raw : corral_cstr(""));
-    size_t written = 0;
     put(out, "\"");
-    for (size_t at = 0; at < text.len; at++) {
-        char byte = text.ptr[at];
-        if ((unsigned char)byte >= 0x20 && byte != '"' && byte != '\\') continue;
-        corral_append(out, (corral_str){text.ptr + written, at - written});
-        write_escape(out, byte);
-        written = at + 1;
+    for (;;) {
+        size_t plain = corral_json_plain(text);
+        corral_append(out, (corral_str){text.ptr, plain});
+        if (plain == text.len) break;
+        write_escape(out, text.ptr[plain]);
+        text = (corral_str){text.ptr + plain + 1, text.len - plain - 1};
     }
-    corral_append(out, (corral_str){text.ptr + written, text.len - written});
     put(out, "\"");
 }
 

@@ -53,6 +53,34 @@ corral_str corral_buffer_str(const corral_buffer *buffer) {
     return (corral_str){buffer->ptr ? buffer->ptr : "", buffer->len};
 }
 
+// Long texts are searched eight bytes at a time, since each turn of a loop also counts fuel.
+#define EACH_BYTE(value) (UINT64_C(0x0101010101010101) * (value))
+
+static uint64_t word_at(const char *bytes) {
+    uint64_t word = 0;
+    memcpy(&word, bytes, sizeof word);
+    return word;
+}
+
+static bool has_byte_below(uint64_t word, uint8_t bound) {
+    return (word - EACH_BYTE(bound)) & ~word & EACH_BYTE(0x80);
+}
+
+size_t corral_json_plain(corral_str text) {
+    size_t at = 0;
+    for (; text.len - at >= 8; at += 8) {
+        uint64_t word = word_at(text.ptr + at);
+        if (has_byte_below(word, 0x20) || has_byte_below(word ^ EACH_BYTE('"'), 1) ||
+            has_byte_below(word ^ EACH_BYTE('\\'), 1))
+            break;
+    }
+    for (; at < text.len; at++) {
+        char byte = text.ptr[at];
+        if ((unsigned char)byte < 0x20 || byte == '"' || byte == '\\') break;
+    }
+    return at;
+}
+
 // The length of the character that is not ASCII at `bytes`, or 0 if there is no valid one.
 static size_t wide_character(const unsigned char *bytes, size_t available) {
     static const uint32_t smallest[] = {0, 0, 0x80, 0x800, 0x10000};
@@ -73,6 +101,10 @@ corral_str corral_valid_utf8(corral_str text) {
     corral_buffer mended = {0};
     size_t copied = 0;
     for (size_t at = 0; at < text.len;) {
+        if (text.len - at >= 8 && !(word_at(text.ptr + at) & EACH_BYTE(0x80))) {
+            at += 8;
+            continue;
+        }
         size_t length = bytes[at] < 0x80 ? 1 : wide_character(bytes + at, text.len - at);
         at += length;
         if (length) continue;
