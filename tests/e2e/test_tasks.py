@@ -135,3 +135,35 @@ def test_other_clients_get_no_task(asker, era, capabilities, wait, stall):
 def test_an_unknown_task_is_an_error(asker, method):
     with pytest.raises(RpcError, match="-32602"):
         asker.serve(capabilities=WITH_TASKS).request(method, {"taskId": "x", "inputResponses": {}})
+
+
+def test_a_task_expires(asker, web, wait):
+    asker.configure(allow={"net": [web.url]}, limits={"timeout": "2s", "answer_timeout": "1s"})
+    client = asker.serve(capabilities=WITH_TASKS)
+    client.tools()
+    task = start(client, wait())
+    assert poll(client, task, status="completed")["ttlMs"] == 2 * (2 + 1) * 1000
+
+    def refusal():
+        try:
+            client.request("tasks/get", task)
+        except RpcError as refused:
+            return refused
+        return None
+
+    assert wait_until(refusal, "the task never expired", pause=0.2).code == -32602
+
+
+def test_past_1024_tasks_a_call_stays_a_call(asker, web, wait, stall):
+    limits = {"timeout": "10m", "action_rate": "unlimited"}
+    asker.configure(allow={"net": [web.url]}, limits=limits)
+    client = asker.serve(capabilities=WITH_TASKS)
+    client.tools()
+    for pending in [client.start(*wait()) for _ in range(1024)]:
+        assert pending.result()["resultType"] == "task"
+
+    pending = client.start(*wait())
+    with pytest.raises(TimeoutError):
+        pending.result(1.5)
+    stall.release()
+    assert text(pending.result()) == "released"
