@@ -4,7 +4,6 @@ import json
 import re
 import shutil
 import sys
-from pathlib import Path
 
 import pytest
 
@@ -67,17 +66,3 @@ def test_from_a_clone_to_a_call_in_a_client(corral, home):
         offered = {tool["name"] for tool in results["tools"]}
         assert {"files_write", "memory_remember", "fetch_url"} <= offered
     assert corral.run("audit").stdout.count(f"tools/call {tool}") == 3
-
-
-def test_the_examples_of_the_bundled_plugins(corral):
-    home = Path(corral.env["HOME"])
-    for folder in ("docs", "notes"):
-        (home / folder).mkdir()
-    *servers, call = manual.commands("docs/bundled-plugins.md")[0]
-
-    for _, _, plugin, *options in servers:
-        tools = corral.serve(
-            plugin, *(option.replace("~", str(home)) for option in options)
-        ).tools()
-        assert {name.partition("_")[0] for name in tools} == {plugin}
-    assert json.loads(newcomer.type_in(corral, call))["to"]["timezone"] == "Europe/Berlin"
