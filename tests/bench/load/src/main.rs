@@ -89,9 +89,13 @@ fn measure<T: Transport>(options: &Options) -> Result<Vec<(&'static str, f64)>> 
             ("calls_per_second", calls / elapsed),
             ("median_us", waits[waits.len() / 2].as_secs_f64() * 1e6),
             ("median_ms", waits[waits.len() / 2].as_secs_f64() * 1e3),
+            ("p99_us", waits[waits.len() * 99 / 100].as_secs_f64() * 1e6),
+            ("cores", cpu / elapsed),
             ("cpu_us", cpu / calls * 1e6),
         ]);
     }
+    std::thread::sleep(options.rest);
+    figures.push(("resident_mb", server.process().resident_bytes()? as f64 / 1e6));
     figures.push(("peak_mb", server.process().peak_bytes()? as f64 / 1e6));
     server.finish()?;
     Ok(figures)

@@ -6,7 +6,8 @@ use crate::Result;
 
 const USAGE: &str = "usage: corral-load [--tool NAME] [--in-flight N] [--seconds S] \
                      [--text-bytes N] [--pause-ms N] [--quiet] [--http] [--token-file FILE] \
-                     [--subscribers N] -- SERVER [ARGUMENT...]";
+                     [--subscribers N] [--list] [--loop TOOL]... [--rest-ms N] \
+                     -- SERVER [ARGUMENT...]";
 
 /// The size of a pipe on Linux.
 const PIPE_BYTES: usize = 64 * 1024;
@@ -27,6 +28,12 @@ pub struct Options {
     pub token_file: Option<String>,
     /// Streams of `subscriptions/listen` that stay open and idle. They need HTTP.
     pub subscribers: usize,
+    /// Lists the tools before the first call, as most clients do. It needs stdio.
+    pub list: bool,
+    /// Tools that are called once at the start, and must never return. They need stdio.
+    pub loops: Vec<String>,
+    /// How long the server is left idle before its memory is read.
+    pub rest: Duration,
     pub command: Vec<String>,
 }
 
@@ -42,6 +49,9 @@ impl Options {
             http: false,
             token_file: None,
             subscribers: 0,
+            list: false,
+            loops: Vec::new(),
+            rest: Duration::ZERO,
             command: Vec::new(),
         };
         let mut args = std::env::args().skip(1);
@@ -57,12 +67,16 @@ impl Options {
                 "--http" => options.http = true,
                 "--token-file" => options.token_file = Some(value()?),
                 "--subscribers" => options.subscribers = value()?.parse()?,
+                "--list" => options.list = true,
+                "--loop" => options.loops.push(value()?),
+                "--rest-ms" => options.rest = Duration::from_millis(value()?.parse()?),
                 "--" => options.command.extend(&mut args),
                 _ => return Err(USAGE.into()),
             }
         }
-        if options.command.is_empty() || options.in_flight == 0 || (options.subscribers > 0 && !options.http)
-        {
+        let wrong_transport =
+            if options.http { options.list || !options.loops.is_empty() } else { options.subscribers > 0 };
+        if options.command.is_empty() || options.in_flight == 0 || wrong_transport {
             return Err(USAGE.into());
         }
         // With one thread, a write that blocks while replies wait would never end.

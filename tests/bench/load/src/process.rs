@@ -38,8 +38,17 @@ impl Process {
 
     /// The most memory that it has had resident.
     pub fn peak_bytes(&self) -> Result<u64> {
+        self.status_bytes("VmHWM:")
+    }
+
+    /// The memory that it has resident now.
+    pub fn resident_bytes(&self) -> Result<u64> {
+        self.status_bytes("VmRSS:")
+    }
+
+    fn status_bytes(&self, label: &str) -> Result<u64> {
         let status = self.proc_file("status")?;
-        let (_, rest) = status.split_once("VmHWM:").ok_or("no VmHWM in status")?;
+        let (_, rest) = status.split_once(label).ok_or_else(|| format!("no {label} in status"))?;
         let kib = rest.split_whitespace().next().unwrap_or_default();
         Ok(kib.parse::<u64>()? * 1024)
     }

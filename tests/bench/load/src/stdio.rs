@@ -1,5 +1,6 @@
 //! Calls over pipes, in revision 2025-11-25.
 
+use std::fmt::Write as _;
 use std::io::{BufRead, BufReader, Write};
 use std::process::ChildStdout;
 use std::time::{Duration, Instant};
@@ -15,6 +16,7 @@ const INITIALIZE: &str = concat!(
     "\n"
 );
 const INITIALIZED: &str = "{\"jsonrpc\":\"2.0\",\"method\":\"notifications/initialized\"}\n";
+const LIST: &str = "{\"jsonrpc\":\"2.0\",\"id\":\"list\",\"method\":\"tools/list\"}\n";
 
 pub struct Stdio {
     process: Process,
@@ -36,6 +38,21 @@ impl Transport for Stdio {
             return Err(format!("wrong handshake: {reply:.500}").into());
         }
         stdio.batch.push_str(INITIALIZED);
+        if options.list {
+            stdio.batch.push_str(LIST);
+            stdio.send_batch()?;
+            let reply = stdio.receive()?;
+            if !reply.contains(&format!(r#""name":"{}""#, options.tool)) {
+                return Err(format!("wrong list: {reply:.500}").into());
+            }
+        }
+        // A reply to one of these would answer no echo, and so end the run.
+        for (index, tool) in options.loops.iter().enumerate() {
+            writeln!(
+                stdio.batch,
+                r#"{{"jsonrpc":"2.0","id":"loop{index}","method":"tools/call","params":{{"name":"{tool}"}}}}"#
+            )?;
+        }
         stdio.send_batch()?;
         Ok(stdio)
     }
