@@ -29,6 +29,11 @@ def serve(corral):
     return start
 
 
+def test_the_interpreter_is_linked_statically():
+    """Shared libraries, which import from `GOT.mem`, make a call cost four times as much."""
+    assert b"GOT.mem" not in authoring.build(REPO / "tests" / "python-particulars").read_bytes()
+
+
 def test_strptime_and_time_zones(serve):
     client = serve()
     converted = client.call("convert_time", text="04 Jul 2026 12:00 +0000", zone="Europe/Oslo")
