@@ -3,6 +3,7 @@
 import functools
 import os
 import subprocess
+import sys
 from pathlib import Path
 
 BENCH = Path(__file__).resolve().parent
@@ -23,6 +24,14 @@ def corral() -> Path:
         return Path(given).resolve()
     _cargo("build", "--release", "--target-dir", REPO / "target")
     return REPO / "target" / "release" / "corral"
+
+
+def run_corral(*arguments: str | Path, env: dict[str, str]) -> None:
+    """Shows its output only if it fails."""
+    done = subprocess.run([corral(), *arguments], env=env, capture_output=True, text=True)
+    if done.returncode != 0:
+        print(done.stderr, file=sys.stderr)
+    done.check_returncode()
 
 
 @functools.cache
@@ -49,9 +58,7 @@ def behaviour(language: str) -> Path:
     """A component of `tests/behaviour`. Its compiled code is then in the cache of `AUTHORING`."""
     project = REPO / "tests" / "behaviour" / language
     env = {**os.environ, "CORRAL_HOME": str(AUTHORING), "CARGO_TARGET_DIR": str(BUILD / "projects")}
-    done = subprocess.run([corral(), "build", project], env=env, capture_output=True, text=True)
-    if done.returncode != 0:
-        raise RuntimeError(f"{project} does not build:\n{done.stderr}")
+    run_corral("build", project, env=env)
     return project / "behaviour.wasm"
 
 

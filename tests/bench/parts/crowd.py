@@ -1,6 +1,5 @@
 """Corral with 100 different plugins, beside ACT with one."""
 
-import subprocess
 from pathlib import Path
 
 import builds
@@ -41,6 +40,5 @@ def measure(plan: Plan) -> None:
 def _installed(home: Path, components: list[Path]) -> Launch:
     launch = serve(home, tool=f"{components[0].stem}_echo")
     for component in components:
-        command = [builds.corral(), "add", "--yes", "--name", component.stem, component]
-        subprocess.run(list(map(str, command)), env=launch.env, check=True, capture_output=True)
+        builds.run_corral("add", "--yes", "--name", component.stem, component, env=launch.env)
     return launch

@@ -7,7 +7,7 @@ from pathlib import Path
 import behaviour
 import builds
 from clients import Stdio
-from exchanges import Exchange, fails, refused
+from exchanges import Exchange, fails, reads, refused
 from launch import configured, with_built_code
 from plan import Plan
 from samples import Cell
@@ -30,6 +30,7 @@ def measure(plan: Plan) -> None:
     plugins |= {it: behaviour.table(it, [given]) for it in others}
     limits = {"limits.fuel": 1_000_000, "limits.memory": "16MiB"}
     plugins["unruly"] = {"source": builds.guest("unruly"), **limits}
+    plugins["bulk"] = {"source": builds.guest("bulk")}
     mix = _mix(given, others)
 
     with Stdio(with_built_code(configured(plan.folder, plugins))) as client:
@@ -47,15 +48,10 @@ def measure(plan: Plan) -> None:
 
 def _mix(given: behaviour.Input, others: list[str]) -> list[Exchange]:
     """1,000 requests, of which 100 fail."""
-    working = []
-    for name in others:
-        # Only the first plugin that declares a URI answers for it.
-        requests = behaviour.sized(name, given).values()
-        working += [it for it in requests if it.method != "resources/read"]
-
+    working = [it for name in others for it in behaviour.sized(name, given).values()]
     rust = behaviour.fixed("rust") | behaviour.sized("rust", given)
-    # These wait for the disk or have long replies, so they come once.
-    working += [rust.pop("store put"), rust.pop("write file")]
+    # These wait for the disk, have long replies or may go to any language, so they come once.
+    working += [rust.pop(it) for it in ("store put", "write file", "resource", "resource template")]
     working += [Exchange("tools/list", {}, lambda it: len(it["tools"]) > 14)]
     failing = [
         rust.pop("failing tool"),
@@ -67,9 +63,10 @@ def _mix(given: behaviour.Input, others: list[str]) -> list[Exchange]:
         fails("unruly_spin", {}, "`fuel` limit"),
         fails("unruly_flood", {"bytes": 1 << 30}, "`memory` limit"),
         refused("tools/call", {"name": "absent"}),
-        refused("resources/read", {"uri": "behaviour://notes/missing"}),
+        refused("resources/read", {"uri": "bulk://absent"}),
     ]
     usual = [it for title, it in rust.items() if not title.startswith("list")]
+    usual.append(reads("bulk://1", "item 1"))
     working += [usual[number % len(usual)] for number in range(900 - len(working))]
 
     mix = working + failing * 10
