@@ -1,14 +1,28 @@
-//! Lists the files of `kit/` and `wit/`, which the binary carries for `corral new` and `corral build`.
+//! Lists the files that the binary carries, and has the linker put the code of a start together.
 
+use std::error::Error;
 use std::fmt::Write;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::{env, fs};
 
 #[path = "src/author/tree.rs"]
 mod tree;
 
-fn main() -> Result<(), Box<dyn std::error::Error>> {
-    let package = PathBuf::from(env::var("CARGO_MANIFEST_DIR")?);
+fn main() -> Result<(), Box<dyn Error>> {
+    let (package, out) =
+        (PathBuf::from(env::var("CARGO_MANIFEST_DIR")?), PathBuf::from(env::var("OUT_DIR")?));
+    list_kit(&package, &out)?;
+    // Not every linker reads scripts, so one that the user chose is left alone.
+    let has_own_linker =
+        env::var("RUSTC_LINKER").is_ok() || env::var("CARGO_ENCODED_RUSTFLAGS")?.contains("link");
+    if env::var("TARGET")? == "x86_64-unknown-linux-gnu" && !has_own_linker {
+        order_code(&package, &out)?;
+    }
+    Ok(())
+}
+
+/// The files of `kit/` and `wit/`, for `corral new` and `corral build`.
+fn list_kit(package: &Path, out: &Path) -> Result<(), Box<dyn Error>> {
     let mut list = String::from("&[\n");
     for folder in ["kit", "wit"] {
         println!("cargo::rerun-if-changed={folder}");
@@ -17,5 +31,22 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
             writeln!(list, "({name:?}, include_bytes!({:?})),", package.join(&name))?;
         }
     }
-    Ok(fs::write(PathBuf::from(env::var("OUT_DIR")?).join("kit.rs"), list + "]")?)
+    Ok(fs::write(out.join("kit.rs"), list + "]")?)
+}
+
+/// Linux maps code 64 KiB at a time, so scattered functions cost many page faults and much memory.
+fn order_code(package: &Path, out: &Path) -> Result<(), Box<dyn Error>> {
+    // What `startup/record` cannot see: valgrind has no room for the pool, and no SHA instructions.
+    const UNRECORDED: [&str; 3] = ["_ZN8wasmtime*7pooling", "_ZN8wasmtime7runtime2vm3cow", "_ZN4sha2"];
+    println!("cargo::rerun-if-changed=startup/functions.txt");
+    let recorded = fs::read_to_string(package.join("startup/functions.txt"))?;
+    let sections: String = recorded
+        .lines()
+        .chain(UNRECORDED)
+        .map(|name| format!(".text.{name}* .text.unlikely.{name}*\n"))
+        .collect();
+    let script = out.join("startup.ld");
+    fs::write(&script, format!("SECTIONS {{ .text.startup : {{ *({sections}) }} }} INSERT BEFORE .text;"))?;
+    println!("cargo::rustc-link-arg-bins=-T{}", script.display());
+    Ok(())
 }

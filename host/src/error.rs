@@ -46,15 +46,6 @@ impl Error {
         Self::new(ErrorKind::InvalidArgument, message)
     }
 
-    /// The host could not do `what`. The cause goes to the log, and to the client only if it will pass.
-    pub(crate) fn of_state(what: &str, cause: &anyhow::Error) -> Self {
-        tracing::error!("cannot {what}: {}", crate::text::one_line(&format!("{cause:#}")));
-        let why = cause
-            .downcast_ref::<crate::state::Unavailable>()
-            .map_or("Its log says why.".into(), ToString::to_string);
-        Self::failed(format!("Corral cannot {what}. {why}"))
-    }
-
     pub(crate) fn failed(message: impl Into<String>) -> Self {
         Self::new(ErrorKind::Failed, message)
     }

@@ -1,10 +1,11 @@
 //! Where Corral keeps its own files, and how it writes them.
 
-use std::fs::DirBuilder;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
+
+use crate::platform;
 
 /// Corral's own folders. No plugin can reach them, whatever it is granted.
 #[derive(Clone, Debug)]
@@ -52,9 +53,7 @@ pub(crate) fn path_from_env(variable: &str) -> Option<PathBuf> {
 
 /// Makes a folder, and any missing parents, that only this user can enter.
 pub(crate) fn make_private_dir(path: &Path) -> Result<()> {
-    let mut builder = DirBuilder::new();
-    #[cfg(unix)]
-    std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
+    let mut builder = platform::private_folder();
     builder.recursive(true).create(path).with_context(|| format!("cannot create {}", path.display()))
 }
 

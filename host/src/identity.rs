@@ -4,7 +4,7 @@ use std::fmt::Write;
 use std::sync::{Arc, LazyLock};
 use std::time::SystemTime;
 
-use crate::source;
+use crate::sha256;
 
 const LOCAL: &str = "local";
 const TOKEN: &str = "token:";
@@ -20,12 +20,12 @@ pub struct Identity {
     pub scopes: Vec<String>,
     /// What the user belongs to.
     pub groups: Vec<String>,
-    pub(crate) proof: Proof,
+    pub proof: Proof,
 }
 
 /// What an identity rests on, and so when it ends.
 #[derive(Debug, PartialEq)]
-pub(crate) enum Proof {
+pub enum Proof {
     Operator,
     /// By the token's hash.
     ApiToken(String),
@@ -49,16 +49,16 @@ impl Identity {
         OPERATOR.clone()
     }
 
-    pub(crate) fn user_of_token(name: &str) -> Arc<str> {
+    pub fn user_of_token(name: &str) -> Arc<str> {
         format!("{TOKEN}{name}").into()
     }
 
-    pub(crate) fn is_operator(&self) -> bool {
+    pub fn is_operator(&self) -> bool {
         matches!(self.proof, Proof::Operator)
     }
 
     /// One name in a folder, which no other user has on any file system.
-    pub(crate) fn file_name(&self) -> String {
+    pub fn file_name(&self) -> String {
         let name = match (self.user.strip_prefix(TOKEN), self.user.split_once('#')) {
             (Some(token), _) => format!("token+{}", escaped(token)),
             (_, Some((issuer, subject))) => {
@@ -69,7 +69,7 @@ impl Identity {
         if name.len() <= LONGEST_FILE_NAME {
             name
         } else {
-            format!("sha256+{}", source::digest(self.user.as_bytes()))
+            format!("sha256+{}", sha256::of(self.user.as_bytes()))
         }
     }
 }

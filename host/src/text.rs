@@ -71,6 +71,12 @@ pub fn listed<'a>(names: impl IntoIterator<Item = &'a str>) -> String {
 
 /// Whether `name` matches `pattern`, in which `*` is any run of characters.
 pub fn wildcard_matches(pattern: &str, name: &str) -> bool {
+    // Most names fail at one of the two ends, which takes no search.
+    let differ = |ours: Option<&u8>, theirs| ours != Some(&b'*') && ours != theirs;
+    let (ours, theirs) = (pattern.as_bytes(), name.as_bytes());
+    if differ(ours.first(), theirs.first()) || differ(ours.last(), theirs.last()) {
+        return false;
+    }
     let Some((head, rest)) = pattern.split_once('*') else {
         return pattern == name;
     };

@@ -6,6 +6,8 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail};
 use tempfile::NamedTempFile;
 
+use crate::platform;
+
 const BOM: &str = "\u{feff}";
 
 pub struct UserFile {
@@ -59,12 +61,7 @@ impl UserFile {
             let mut file = NamedTempFile::new_in(folder)?;
             if let Ok(old) = target.metadata() {
                 file.as_file().set_permissions(old.permissions())?;
-                // Under sudo, the file must not become root's. Others may be unable to set the group.
-                #[cfg(unix)]
-                {
-                    use std::os::unix::fs::{MetadataExt, fchown};
-                    _ = fchown(file.as_file(), Some(old.uid()), Some(old.gid()));
-                }
+                platform::keep_owner(file.as_file(), &old);
             }
             file.as_file_mut().write_all(format!("{bom}{text}").as_bytes())?;
             file.as_file().sync_all()?;

@@ -9,7 +9,7 @@ use reqwest::redirect::{Attempt, Policy};
 use reqwest::{Client, Response};
 use url::Url;
 
-use crate::config::is_loopback;
+use crate::hostname::is_loopback;
 use crate::tls::Trust;
 
 const SILENCE: Duration = Duration::from_secs(30);

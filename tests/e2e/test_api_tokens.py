@@ -167,3 +167,11 @@ def test_a_replaced_token_keeps_its_users_data_and_the_old_one_hears_nothing(cor
         after.client.call("clerk_announce", uris=[BUDGET])
         after.until(BUDGET)
     assert received(before.client, UPDATED) == []
+
+
+def test_the_operator_hears_that_no_user_is_left(corral):
+    corral.run("token", "add", "only")
+    assert "nobody can connect" in corral.run("token", "remove", "only").stderr
+    server = corral.serve_http()
+    assert server.close() == 0
+    assert "nobody can connect" in server.stderr

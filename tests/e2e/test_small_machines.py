@@ -20,7 +20,7 @@ CROWD = 100
 OUT_OF_MEMORY = re.compile("memory|address space", re.IGNORECASE)
 OUT_OF_DESCRIPTORS = re.compile("open files|descriptors", re.IGNORECASE)
 
-each_address_space = pytest.mark.parametrize("gib", [8])
+each_address_space = pytest.mark.parametrize("gib", [2, 8])
 
 
 def check(calls, success, reason):
@@ -65,6 +65,17 @@ def test_a_crowd_in_a_small_address_space(corral, configure, channel, gib):
     assert client.close() == 0
 
 
+def test_calls_that_outgrow_the_address_space_say_so(corral, configure, channel):
+    configure()
+    corral.start_after(f"ulimit -v {2 * GIB_IN_KIB}")
+    client = corral.serve(era=MODERN, channel=channel)
+
+    calls = [client.start_call("allocate", mib=200) for _ in range(6)]
+    check(calls, "held 200", OUT_OF_MEMORY)
+    text(client.call("allocate", mib=200))
+    assert client.close() == 0
+
+
 @each_address_space
 def test_calls_that_compute_find_room_for_their_threads(corral, configure, channel, gib):
     configure(concurrency=128)
@@ -86,10 +97,10 @@ def test_a_first_start_needs_few_descriptors(cold_corral, configure, channel, er
     assert client.close() == 0
 
 
-def test_more_calls_than_descriptors(corral, configure, tmp_path):
+def test_more_calls_than_descriptors(corral, configure, channel, tmp_path):
     configure(concurrency=128)
     corral.start_after(f"ulimit -n {DESCRIPTORS}")
-    client = corral.serve(era=MODERN)
+    client = corral.serve(era=MODERN, channel=channel)
     client.tools()
     note = str(tmp_path / "note")
 
@@ -98,6 +109,20 @@ def test_more_calls_than_descriptors(corral, configure, tmp_path):
     check(sleeping, "awake", OUT_OF_DESCRIPTORS)
     check(reading, "a note", OUT_OF_DESCRIPTORS)
     assert text(client.call("read_file", path=note)) == "a note"
+    assert client.close() == 0
+
+
+def test_more_requests_to_a_host_than_descriptors(corral, configure, web, stall):
+    configure(concurrency=128)
+    corral.start_after(f"ulimit -n {DESCRIPTORS}")
+    client = corral.serve()
+    url = f"{web.url}/stall"
+
+    calls = [client.start_call("http_get", url=url) for _ in range(CROWD)]
+    wait_until(lambda: any(pending.reply.done() for pending in calls), "no call ran short")
+    stall.release()
+    check(calls, "released", OUT_OF_DESCRIPTORS)
+    assert "released" in text(client.call("http_get", url=url))
     assert client.close() == 0
 
 

@@ -130,3 +130,16 @@ def test_the_schema_refuses_what_corral_does(corral, table):
 
     corral.run("list", code=2)
     assert not jsonschema.Draft7Validator(corral.run("schema").json).is_valid(config)
+
+
+def test_a_plugin_with_only_hidden_tools_says_which_grant_it_lacks(corral):
+    corral.run("add", "fetch", "--yes")
+    corral.run("add", "time", "--yes")
+    assert "fix: corral grant fetch --net HOST" in corral.run("doctor").stdout
+    assert "plugin `fetch` has a `net` grant" in corral.run("call", "fetch_url", code=2).stderr
+    assert "Available: time_" in corral.run("call", "fetch_nothing", code=2).stderr
+
+
+def test_adding_a_plugin_twice_points_to_grant(corral):
+    corral.run("add", "files", "--yes", "--read", ".")
+    assert "corral grant files" in corral.run("add", "files", "--yes", "--read", "/", code=2).stderr

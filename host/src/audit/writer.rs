@@ -1,6 +1,6 @@
 //! Appending to the audit log, in batches and from a thread of its own.
 
-use std::fs::{File, OpenOptions};
+use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -11,7 +11,7 @@ use parking_lot::{Condvar, Mutex};
 
 use super::{Event, file};
 use crate::config::AuditConfig;
-use crate::home;
+use crate::{home, platform};
 
 const FLUSH_AFTER: Duration = Duration::from_millis(200);
 /// A batch this large is written without waiting for more.
@@ -139,8 +139,5 @@ fn end_last_line(log: &mut File) -> io::Result<u64> {
 }
 
 fn open_private(path: &Path) -> io::Result<File> {
-    let mut options = OpenOptions::new();
-    #[cfg(unix)]
-    std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
-    options.read(true).append(true).create(true).open(path)
+    platform::private_file().read(true).append(true).create(true).open(path)
 }

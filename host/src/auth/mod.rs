@@ -9,7 +9,7 @@ use parking_lot::Mutex;
 
 use crate::config::{AuthConfig, Issuer};
 use crate::identity::Identity;
-use crate::source;
+use crate::sha256;
 use crate::tls::Trust;
 use jwt::Verifier;
 
@@ -35,7 +35,7 @@ impl Authenticator {
 
     pub async fn identify(&self, config: &AuthConfig, token: &str) -> Result<Arc<Identity>, Rejection> {
         // Only hashes are compared, so the time taken tells nothing of any token.
-        let hash = source::digest(token.as_bytes());
+        let hash = sha256::of(token.as_bytes());
         match (config.tokens.get(&hash), &config.issuer) {
             (Some(identity), _) => Ok(identity.clone()),
             (None, Some(issuer)) => self.verifier(issuer).identify(token, hash).await,

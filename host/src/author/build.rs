@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result};
 
 use super::project::{Language, Project};
-use super::{Workshop, component, review, step, toolchain, tree};
+use super::{Workshop, component, link, review, step, toolchain, tree};
 use crate::error::Error;
 use crate::source::Source;
 use crate::stamp::Stamp;
@@ -39,7 +39,10 @@ pub async fn build(project: &Project, workshop: &Workshop) -> Result<()> {
     let built = built.ok_or_else(|| Error::failed("the build failed, for the reason above"))?;
     let bytes = std::fs::read(&built).with_context(|| format!("the build left no {}", built.display()))?;
     let failed = |error: anyhow::Error| Error::failed(format!("{error:#}"));
-    let bytes = component::wrap(bytes, &project.sdk().join("wit")).map_err(failed)?;
+    let bytes = match project.language {
+        Language::Python => link::link(&bytes).map_err(failed)?,
+        _ => component::wrap(bytes, &project.sdk().join("wit")).map_err(failed)?,
+    };
     std::fs::write(&staged, &bytes)?;
 
     step("compiling it for this machine");
@@ -56,7 +59,7 @@ pub async fn watch(project: &Project, workshop: &Workshop) -> ! {
     let sources = || {
         let names = tree::source_files(&project.folder).unwrap_or_default().into_iter();
         let stamped = names
-            .filter(|name| !name.ends_with(".wasm"))
+            .filter(|name| !name.ends_with(".wasm") && !name.ends_with(".log"))
             .map(|name| (Stamp::of(&project.folder.join(&name)), name));
         stamped.collect::<Vec<_>>()
     };

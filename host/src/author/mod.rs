@@ -5,6 +5,7 @@ mod cases;
 mod component;
 mod expect;
 mod kit;
+mod link;
 mod project;
 mod review;
 mod testing;
@@ -16,17 +17,16 @@ pub use project::{Language, Project};
 pub use review::{Review, review};
 pub use testing::{Report, Suite};
 
-use std::path::PathBuf;
-
 use crate::home::Home;
+use crate::runtime::Compiler;
 
 /// The folder in the cache that holds toolchains.
 pub const TOOLS: &str = "tools";
 
-/// Where Corral's files are, and the binary that compiles components.
+/// Where Corral's files are, and what compiles components.
 pub struct Workshop {
     pub home: Home,
-    pub compiler: PathBuf,
+    pub compiler: Compiler,
 }
 
 /// Tells the author what is happening.

@@ -24,8 +24,8 @@ pub struct Review {
 
 /// Fails if the component does not load at all.
 pub async fn review(source: Source, name: &str, workshop: &Workshop) -> Result<Review> {
-    let inspected =
-        catalog::inspect(source, name, Default::default(), &workshop.home, workshop.compiler.clone()).await?;
+    let inspector = catalog::Inspector::new(&workshop.home, workshop.compiler.clone())?;
+    let inspected = inspector.inspect(source, name, Default::default()).await?;
     let description = &inspected.description;
     let mut advice = Vec::new();
     description.tools.iter().for_each(|tool| on_tool(tool, &mut advice));

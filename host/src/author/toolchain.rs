@@ -9,7 +9,7 @@ use anyhow::{Context, Result, ensure};
 
 use super::project::{Language, Project};
 use super::step;
-use crate::{home, source};
+use crate::{home, sha256};
 
 const GO_PACKAGE: &str = "go-nocgo=1.26";
 const OLDEST_GO: u32 = 26;
@@ -125,7 +125,7 @@ fn cached(
     install: impl FnOnce(&Path) -> Result<()>,
 ) -> Result<PathBuf> {
     let (all, language) = (cache.join(super::TOOLS), project.language.id());
-    let tools = all.join(format!("{language}-{}", &source::digest(pins)[..16]));
+    let tools = all.join(format!("{language}-{}", &sha256::of(pins)[..16]));
     home::create_private_dir(&all)?;
     let lock = File::create(tools.with_extension("lock"))?;
     lock.lock()?;

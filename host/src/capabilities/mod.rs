@@ -1,5 +1,7 @@
 //! Everything that a guest can import, each behind the grant that allows it.
 
+mod activity;
+mod denial;
 mod files;
 mod grants;
 mod network;
@@ -17,11 +19,13 @@ use wasmtime::component::{Linker, ResourceTable};
 use wasmtime_wasi::{WasiCtx, WasiCtxView, WasiView};
 use wasmtime_wasi_http::{WasiHttpCtx, WasiHttpCtxView, WasiHttpView};
 
+pub use activity::Activity;
+pub use denial::Denial;
 pub use files::OwnFiles;
 pub use grants::{Effects, Grants, Shared};
 pub use network::Network;
 pub use notices::{Announcer, Change, Listener, Notice};
-pub use scope::{Access, Activity, Denial, Scope};
+pub use scope::{Access, Scope};
 pub use secrets::Secrets;
 
 /// With the size of a header block, this bounds the host memory behind one instance's handles.

@@ -1,21 +1,19 @@
-//! What the current call may do, what it has used, and what it was refused.
+//! What the current call may do, and how much of that is left.
 //!
 //! Every operation asks the scope, so a handle is worth only what the current call is allowed.
 
 use std::sync::Arc;
 
-use bytesize::ByteSize;
-use parking_lot::{Mutex, MutexGuard};
+use parking_lot::Mutex;
 use tokio::sync::OwnedSemaphorePermit;
 
+use super::activity::Activity;
+use super::denial::Denial;
 use super::grants::{Grants, MOST_DESCRIPTORS};
-use super::notices::Listener;
 use super::output::Tail;
-use crate::error::{Error, ErrorKind};
-use crate::telemetry::Span;
+use crate::error::ErrorKind;
 use crate::text;
 
-const MOST_DENIALS: usize = 8;
 const MOST_TARGETS: usize = 32;
 
 /// How far a call may use its plugin's grants.
@@ -29,147 +27,6 @@ pub struct Access {
 
 impl Access {
     pub const READ_ONLY: Self = Self { change: false, network: true };
-}
-
-/// Something that the host refused or stopped.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Denial {
-    pub kind: ErrorKind,
-    /// A clause for both readers, such as "the host denied reading /etc".
-    pub what: String,
-    /// The table below the plugin's own, and the line in it, that would allow this, if any would.
-    pub fix: Option<(String, String)>,
-}
-
-impl Denial {
-    pub fn of(action: impl std::fmt::Display) -> Self {
-        let what = format!("the host denied {}", text::clipped(&action.to_string(), 400));
-        Self { kind: ErrorKind::Denied, what, fix: None }
-    }
-
-    /// Names the entry under `allow` that lifts it.
-    pub fn unless(self, key: &str, entry: &str) -> Self {
-        self.unless_line(format!("{key} = [{}]", toml::Value::from(&*text::clipped(entry, 400))))
-    }
-
-    pub fn unless_line(self, line: String) -> Self {
-        Self { fix: Some(("allow".into(), line)), ..self }
-    }
-
-    /// A limit was reached, and `raised` is a value for it that is twice as high.
-    pub fn limit(name: &str, value: impl std::fmt::Display, raised: impl std::fmt::Display) -> Self {
-        Self {
-            kind: ErrorKind::Limit,
-            what: format!("the call reached its `{name}` limit of {value}"),
-            fix: Some(("limits".into(), format!("{name} = {raised}"))),
-        }
-    }
-
-    pub fn size_limit(name: &str, bytes: u64) -> Self {
-        Self::limit(name, ByteSize(bytes), format_args!("\"{}MiB\"", (bytes * 2).div_ceil(1 << 20)))
-    }
-
-    /// The model's side of it.
-    pub fn to_error(&self) -> Error {
-        let next = match self.kind {
-            ErrorKind::Denied => "Only the operator can grant more, so do without it or tell the user",
-            _ => "Try a smaller request, or ask the user to raise the limit",
-        };
-        Error::new(self.kind, format!("Sandbox: {}. {next}.", self.what))
-    }
-
-    /// The operator's side of it: the config that would allow it.
-    pub fn allowed_by(&self, plugin: &str) -> Option<String> {
-        let (table, line) = self.fix.as_ref()?;
-        Some(format!("[plugins.{plugin}{}{table}]: {line}", if table.is_empty() { "" } else { "." }))
-    }
-
-    fn report(&self, plugin: &str) {
-        let fix = self.allowed_by(plugin).map(|fix| format!(". To allow it, write under {fix}"));
-        tracing::warn!(
-            "plugin `{plugin}`: {}",
-            text::one_line(&(self.what.clone() + &fix.unwrap_or_default()))
-        );
-    }
-}
-
-/// What one request did. It outlives the call, even a cancelled one.
-#[derive(Default)]
-pub struct Activity {
-    pub listener: Option<Arc<dyn Listener>>,
-    record: Mutex<Record>,
-}
-
-#[derive(Default)]
-pub struct Record {
-    /// Each with its plugin, since a list runs several.
-    pub denials: Vec<(String, Denial)>,
-    /// The first paths and hosts that it touched.
-    pub targets: Vec<String>,
-    /// How many touches `targets` had no room for.
-    pub more_targets: u64,
-    pub fuel: u64,
-    /// The most that an instance held, in bytes.
-    pub memory: u64,
-    /// The end of what the guest printed, if it did not crash.
-    pub printed: String,
-    /// The request's span, if it is traced.
-    pub span: Option<Span>,
-}
-
-impl Activity {
-    pub fn new(listener: Option<Arc<dyn Listener>>) -> Self {
-        Self { listener, record: Mutex::default() }
-    }
-
-    pub fn record(&self) -> MutexGuard<'_, Record> {
-        self.record.lock()
-    }
-
-    pub fn deny(&self, plugin: &str, denial: Denial) {
-        let denials = &mut self.record().denials;
-        // A limit ends the call, so it is always worth its place.
-        let room = MOST_DENIALS * if denial.kind == ErrorKind::Denied { 1 } else { 2 };
-        if denials.len() < room && denials.iter().all(|(_, known)| *known != denial) {
-            denial.report(plugin);
-            denials.push((plugin.to_owned(), denial));
-        }
-    }
-
-    pub fn reached_limit(&self) -> bool {
-        self.record().denials.iter().any(|(_, denial)| denial.kind != ErrorKind::Denied)
-    }
-
-    /// Records a denial that ends the call.
-    pub fn stop(&self, plugin: &str, denial: Denial) -> Error {
-        let error = denial.to_error();
-        self.deny(plugin, denial);
-        error
-    }
-
-    /// What the host refused during the call, as one error. A plugin that fails because of that
-    /// often says no more than an error number.
-    pub fn refusals(&self) -> Option<Error> {
-        let denials = &self.record().denials;
-        let (_, last) = denials.last()?;
-        let what = denials.iter().map(|(_, denial)| denial.what.as_str()).collect::<Vec<_>>().join("; ");
-        Some(Denial { what, ..last.clone() }.to_error())
-    }
-
-    /// Why a call that the plugin itself reported as failed did fail.
-    pub fn failure_kind(&self) -> ErrorKind {
-        self.record().denials.last().map_or(ErrorKind::Failed, |(_, denial)| denial.kind)
-    }
-
-    /// Adds the refusals to an error that the plugin caused.
-    pub fn explain(&self, error: Error) -> Error {
-        match (error.kind, self.refusals()) {
-            (ErrorKind::Denied | ErrorKind::Limit | ErrorKind::Timeout, _) | (_, None) => error,
-            (_, Some(refusals)) => {
-                Error::new(refusals.kind, format!("{}\n{refusals}", error.message.trim_end()))
-            }
-        }
-    }
 }
 
 /// Something that a call has only so much of.

@@ -7,7 +7,7 @@ use parking_lot::Mutex;
 use wasmtime::component::{HasSelf, Linker, Resource};
 
 use super::Sandbox;
-use super::scope::Denial;
+use super::denial::Denial;
 use crate::contract::keyvalue::atomics::{self, CasError};
 use crate::contract::keyvalue::batch;
 use crate::contract::keyvalue::store::{self, Error, KeyResponse};
@@ -157,7 +157,7 @@ impl store::HostBucket for Sandbox {
     }
 
     fn exists(&mut self, bucket: BucketHandle, key: String) -> Reply<bool> {
-        Ok(self.read_store(self.bucket(&bucket)?, |entries| Ok(entries.size(&key)?.is_some())))
+        Ok(self.read_store(self.bucket(&bucket)?, |entries| Ok(!entries.sizes(&[&key])?.is_empty())))
     }
 
     fn list_keys(&mut self, bucket: BucketHandle, cursor: Option<String>) -> Reply<KeyResponse> {
@@ -180,37 +180,32 @@ impl store::HostBucket for Sandbox {
 }
 
 /// A larger batch would keep every other plugin from writing for too long.
-fn check_batch<T>(items: &[T]) -> anyhow::Result<()> {
-    ensure!(items.len() <= 10_000, Misuse("a batch has more than 10,000 keys"));
-    Ok(())
+fn batch_of<'a>(keys: impl ExactSizeIterator<Item = &'a String>) -> anyhow::Result<Vec<&'a str>> {
+    ensure!(keys.len() <= 10_000, Misuse("a batch has more than 10,000 keys"));
+    Ok(keys.map(String::as_str).collect())
 }
 
 impl batch::Host for Sandbox {
     fn get_many(&mut self, bucket: BucketHandle, keys: Vec<String>) -> Reply<Vec<(String, Option<Vec<u8>>)>> {
         Ok(self.read_store(self.bucket(&bucket)?, |entries| {
-            check_batch(&keys)?;
-            let mut held = 0;
-            let with_value = |key: String| {
-                let value = entries.get(&key)?;
-                held += value.as_ref().map_or(0, Vec::len);
-                self.check_held(held).map(|()| (key, value))
-            };
-            keys.into_iter().map(with_value).collect()
+            let batch = batch_of(keys.iter())?;
+            self.check_held(entries.sizes(&batch)?.iter().sum::<i64>() as usize)?;
+            let values = entries.values(&batch)?;
+            Ok(keys.into_iter().zip(values).collect())
         }))
     }
 
     fn set_many(&mut self, bucket: BucketHandle, pairs: Vec<(String, Vec<u8>)>) -> Reply<()> {
         Ok(self.change_store(self.bucket(&bucket)?, |entries| {
-            check_batch(&pairs)?;
-            pairs.iter().try_for_each(|(key, value)| entries.set(checked(key)?, value))
+            batch_of(pairs.iter().map(|(key, _)| key))?
+                .into_iter()
+                .try_for_each(|key| checked(key).map(drop))?;
+            entries.set(pairs.iter().map(|(key, value)| (key.as_str(), value.as_slice())))
         }))
     }
 
     fn delete_many(&mut self, bucket: BucketHandle, keys: Vec<String>) -> Reply<()> {
-        Ok(self.change_store(self.bucket(&bucket)?, |entries| {
-            check_batch(&keys)?;
-            keys.iter().try_for_each(|key| entries.delete(key))
-        }))
+        Ok(self.change_store(self.bucket(&bucket)?, |entries| entries.delete(&batch_of(keys.iter())?)))
     }
 }
 
@@ -223,14 +218,14 @@ impl atomics::Host for Sandbox {
                 .map_or(Some(0), number)
                 .context(Misuse("the value is not a number"))?;
             let sum = old.checked_add(delta).context(Misuse("the sum does not fit in 64 bits"))?;
-            entries.set(&key, sum.to_string().as_bytes()).map(|()| sum)
+            entries.set([(&*key, sum.to_string().as_bytes())]).map(|()| sum)
         }))
     }
 
     fn swap(&mut self, swap: SwapHandle, value: Vec<u8>) -> Reply<(), CasError> {
         let Swap { bucket, key, seen } = self.table.delete(Resource::new_own(swap.rep()))?;
         let changed = self.change_store(&bucket, |entries| match entries.get(&key)? {
-            now if now.as_deref() == seen.as_deref() => entries.set(&key, &value).map(|()| None),
+            now if now.as_deref() == seen.as_deref() => entries.set([(&*key, &*value)]).map(|()| None),
             now => Ok(Some(now)),
         });
         drop(seen);

@@ -13,7 +13,7 @@ use super::template::UriTemplate;
 use super::uris::Prefixes;
 use crate::capabilities::{Access, Effects, Grants};
 use crate::config::PluginConfig;
-use crate::contract;
+use crate::contract::{self, PermissionKind};
 use crate::text;
 
 pub struct Tool {
@@ -43,6 +43,8 @@ pub struct Template {
 pub struct Definitions {
     pub tools: BTreeMap<String, Arc<Tool>>,
     pub prompts: BTreeMap<String, Arc<Prompt>>,
+    /// The tools that are hidden for want of a grant, each with one that would do.
+    pub ungranted: BTreeMap<String, PermissionKind>,
     /// What is left out, and why.
     pub problems: Vec<String>,
 }
@@ -68,9 +70,16 @@ impl Definitions {
             }
         }
         for (index, definition) in tools.into_iter().enumerate() {
-            let has_grant =
-                definition.needs.is_empty() || definition.needs.iter().any(|kind| grants.has(*kind));
-            if has_grant && config.tools.iter().any(|pattern| is_chosen(pattern, &definition.name)) {
+            if !config.tools.iter().any(|pattern| is_chosen(pattern, &definition.name)) {
+                continue;
+            }
+            if let [first, ..] = definition.needs[..]
+                && !definition.needs.iter().any(|kind| grants.has(*kind))
+            {
+                definitions
+                    .ungranted
+                    .extend(exposed_name(&config.prefix, &definition.name).map(|name| (name, first)));
+            } else {
                 let name = definition.name.clone();
                 definitions.problems.extend(add(config, "tool", &name, &mut definitions.tools, |exposed| {
                     tool(exposed, index, definition, grants)

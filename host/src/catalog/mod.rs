@@ -16,13 +16,12 @@ mod views;
 mod watchdog;
 
 use std::net::SocketAddr;
-use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::Result;
 
 pub use definitions::{Prompt, Tool};
-pub use inspect::{Inspection, digests, inspect, try_all};
+pub use inspect::{Inspection, Inspector, digests, try_all};
 pub use owners::Owners;
 pub use plugin::{Plugin, Viewer};
 pub use routing::Offered;
@@ -32,7 +31,8 @@ use crate::capabilities::{Announcer, Network, OwnFiles, Shared};
 use crate::config::{Config, Database, Lock};
 use crate::home::Home;
 use crate::identity::Identity;
-use crate::runtime::Runtime;
+use crate::platform;
+use crate::runtime::{Compiler, Runtime};
 use crate::source::Fetcher;
 use crate::stamp::Stamp;
 use crate::state::State;
@@ -54,7 +54,7 @@ impl Catalog {
     pub fn new(
         config: Config,
         home: &Home,
-        compiler: PathBuf,
+        compiler: Compiler,
         state: Arc<State>,
         trust: Arc<Trust>,
         announcer: Arc<dyn Announcer>,
@@ -65,10 +65,8 @@ impl Catalog {
         [&home.config, &home.cache, &home.state, &home.default_config()]
             .into_iter()
             .for_each(|path| own_files.hide(path));
-        own_files.protect(&compiler);
-        // These show the memory, environment and open files of this process.
-        #[cfg(unix)]
-        ["/proc", "/sys", "/dev/fd"].into_iter().for_each(|folder| own_files.hide(folder.as_ref()));
+        own_files.protect(&compiler.program);
+        platform::PROCESS_FOLDERS.iter().for_each(|folder| own_files.hide(folder.as_ref()));
         let network = Arc::new(Network::new(trust.clone(), config.canned.clone()));
         let (shared, fetcher) =
             (Shared { network, own_files, state, announcer }, Fetcher::new(&home.cache, trust));

@@ -11,7 +11,7 @@ use super::views::Views;
 use super::{pinning, settings};
 use crate::capabilities::{Access, Grants, Shared};
 use crate::config::PluginConfig;
-use crate::contract::{Context, Description, PermissionRequest};
+use crate::contract::{Context, Description, PermissionKind, PermissionRequest};
 use crate::identity::Identity;
 use crate::runtime::exports::{self, Export};
 use crate::runtime::{Call, Function, Program, Runner, Runtime, Summary};
@@ -114,6 +114,11 @@ impl Plugin {
     /// What is wrong with the parts of it that are left out.
     pub fn problems(&self) -> &[String] {
         &self.described.problems
+    }
+
+    /// A grant that it needs, if it has tools and all of them are hidden for want of one.
+    pub fn lacks_for_any_tool(&self) -> Option<PermissionKind> {
+        self.described.ungranted.values().next().copied().filter(|_| self.described.tools.is_empty())
     }
 
     pub fn exports<Params, Output>(&self, export: &Export<Params, Output>) -> bool {

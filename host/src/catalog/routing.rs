@@ -8,7 +8,8 @@ use super::Catalog;
 use super::definitions::{Definitions, Prompt, Tool, exposed_name};
 use super::entry;
 use super::plugin::{Plugin, Viewer};
-use crate::config::{AccessRule, PluginConfig};
+use crate::config::{AccessRule, Grant, PluginConfig};
+use crate::contract::PermissionKind;
 use crate::error::Error;
 use crate::identity::Identity;
 use crate::text;
@@ -19,6 +20,11 @@ pub trait Offered: Sized + Send + Sync {
 
     fn among(definitions: &Definitions) -> &BTreeMap<String, Arc<Self>>;
 
+    /// The grant for want of which `name` is hidden, if it is.
+    fn lacking(_: &Definitions, _name: &str) -> Option<PermissionKind> {
+        None
+    }
+
     /// The rules for single ones, each with the plugin's name for it.
     fn rules(config: &PluginConfig) -> impl Iterator<Item = (&String, &AccessRule)>;
 }
@@ -28,6 +34,10 @@ impl Offered for Tool {
 
     fn among(definitions: &Definitions) -> &BTreeMap<String, Arc<Self>> {
         &definitions.tools
+    }
+
+    fn lacking(definitions: &Definitions, name: &str) -> Option<PermissionKind> {
+        definitions.ungranted.get(name).copied()
     }
 
     fn rules(config: &PluginConfig) -> impl Iterator<Item = (&String, &AccessRule)> {
@@ -139,8 +149,17 @@ impl Catalog {
         for entry in self.candidates::<T>(name, identity) {
             match entry.plugin().await.as_ref().map_err(Arc::clone).and_then(|plugin| plugin.view(identity)) {
                 Ok(plugin) => {
-                    if let Some(item) = T::among(&*plugin.definitions(Some(viewer)).await).get(name) {
+                    let definitions = plugin.definitions(Some(viewer)).await;
+                    if let Some(item) = T::among(&definitions).get(name) {
                         return Ok((plugin, item.clone()));
+                    }
+                    if let Some(kind) = T::lacking(&definitions, name).filter(|_| identity.is_operator()) {
+                        let grant = Grant { kind, target: None };
+                        let why = format!(
+                            "it is hidden until the plugin `{}` has a `{grant}` grant",
+                            plugin.name()
+                        );
+                        broken = Some(why.into());
                     }
                 }
                 Err(why) => broken = broken.or(Some(why)),
@@ -159,7 +178,7 @@ impl Catalog {
         for entry in self.prefixing(name).filter(|entry| entry.config.admits(identity)) {
             plugins.extend(entry.plugin().await.iter().flat_map(|plugin| plugin.view(identity)));
         }
-        if plugins.is_empty() {
+        if plugins.iter().all(|plugin| T::among(&plugin.last_definitions()).is_empty()) {
             plugins = self.plugins_of(identity).await.0;
         }
         let mut names = Vec::new();

@@ -132,12 +132,3 @@ impl ConfigFile {
         self.config.clone().or_else(super::setup::config_from_env)
     }
 }
-
-/// The arguments of the child that compiles. They are no subcommand, so that no shell completes them.
-#[derive(Parser)]
-pub struct Compile {
-    pub engine: String,
-    pub output: PathBuf,
-    pub seconds: u64,
-    pub memory: u64,
-}

@@ -8,7 +8,7 @@ use std::time::{Duration, SystemTime};
 use anyhow::{Context, Result};
 use clap::Args;
 
-use super::query::write;
+use super::output::write;
 use crate::audit::{self, Event, Follower, Verdict};
 use crate::home::Home;
 use crate::text;

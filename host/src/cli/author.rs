@@ -7,10 +7,11 @@ use bytesize::ByteSize;
 use clap::Subcommand;
 
 use super::Exit;
-use super::query::write;
+use super::output::write;
 use crate::author::{self, Language, Project, Report, Review, Suite, Workshop};
 use crate::config::{Limits, PluginConfig};
 use crate::home::Home;
+use crate::runtime::Compiler;
 use crate::source::Source;
 use crate::text;
 
@@ -60,7 +61,7 @@ pub enum Command {
 }
 
 pub fn run(command: Command) -> Result<Exit> {
-    let workshop = Workshop { home: Home::from_env()?, compiler: std::env::current_exe()? };
+    let workshop = Workshop { home: Home::from_env()?, compiler: Compiler::this_program()? };
     super::run_to_end(async {
         match command {
             Command::New { lang, dir } => new(&dir, lang),

@@ -6,6 +6,7 @@ mod audit;
 mod author;
 mod connect;
 mod install;
+mod output;
 mod query;
 mod render;
 mod serve;
@@ -21,8 +22,9 @@ use clap::{CommandFactory, Parser};
 use crate::error::{Error, ErrorKind};
 use crate::gate::Gate;
 use crate::home::Home;
-use crate::runtime;
-use args::{Cli, Command, Compile, Plugins};
+use crate::platform;
+use crate::runtime::Compiler;
+use args::{Cli, Command, Plugins};
 use query::Query;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -46,12 +48,7 @@ impl From<ErrorKind> for Exit {
 
 /// Runs the command line of this process.
 pub fn main() -> ExitCode {
-    let exit = if std::env::args_os().nth(1).is_some_and(|first| first == runtime::COMPILE_COMMAND) {
-        let Compile { engine, output, seconds, memory } = Compile::parse_from(std::env::args_os().skip(1));
-        runtime::compile_in_this_process(&engine, &output, seconds, memory).map(|()| Exit::Success)
-    } else {
-        run(Cli::parse().command)
-    };
+    let exit = Compiler::this_program().and_then(|_| run(Cli::parse().command));
     ExitCode::from(exit.unwrap_or_else(report) as u8)
 }
 
@@ -85,17 +82,17 @@ fn run(command: Command) -> Result<Exit> {
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Cli::command(), "corral", &mut script);
-            query::write(&script).map(|_| Exit::Success)
+            output::write(&script).map(|_| Exit::Success)
         }
         Command::Schema => {
-            query::write(format!("{:#}\n", crate::config::schema()).as_bytes()).map(|_| Exit::Success)
+            output::write(format!("{:#}\n", crate::config::schema()).as_bytes()).map(|_| Exit::Success)
         }
     }
 }
 
 fn query(options: &args::Query, ask: impl AsyncFnOnce(Query) -> Result<Exit>) -> Result<Exit> {
     with_gate(options.source.as_deref(), &options.plugins, false, async |gate, _| {
-        let mut signals = serve::Signals::new()?;
+        let mut signals = platform::Signals::new()?;
         tokio::select! {
             exit = ask(Query { gate, json: options.json }) => exit,
             () = signals.next() => Ok(Exit::Interrupted),
@@ -111,9 +108,9 @@ fn with_gate(
     work: impl AsyncFnOnce(Arc<Gate>, Home) -> Result<Exit>,
 ) -> Result<Exit> {
     let _log = setup::log(is_server)?;
-    setup::raise_descriptor_limit();
+    platform::raise_descriptor_limit();
     let home = Home::from_env()?;
-    let gate = Arc::new(Gate::new(setup::config(source, plugins, &home)?, &home, std::env::current_exe()?)?);
+    let gate = Arc::new(Gate::new(setup::config(source, plugins, &home)?, &home, Compiler::this_program()?)?);
     let exit = run_to_end(work(gate.clone(), home));
     gate.flush();
     exit

@@ -1,12 +1,13 @@
 //! The commands that make one request and print its result.
 
-use std::io::{IsTerminal, Write};
+use std::io::IsTerminal;
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
 use rmcp::model::{CallToolResult, ContentBlock, JsonObject};
 use serde::Serialize;
 
+use super::output::write;
 use super::render::{self, Listing};
 use super::{Exit, ask};
 use crate::error::{Error, ErrorKind};
@@ -106,15 +107,6 @@ impl Query {
             readable(result)
         };
         write(shown.as_bytes()).map(|_| Exit::Success)
-    }
-}
-
-/// Returns false if nobody reads any more, as when the output is piped to `head`.
-pub fn write(bytes: &[u8]) -> Result<bool> {
-    let mut stdout = std::io::stdout().lock();
-    match stdout.write_all(bytes).and_then(|()| stdout.flush()) {
-        Err(error) if error.kind() == std::io::ErrorKind::BrokenPipe => Ok(false),
-        written => written.map(|()| true).context("cannot write the result"),
     }
 }
 

@@ -12,6 +12,7 @@ use super::setup;
 use crate::gate::Gate;
 use crate::home::Home;
 use crate::mcp::{self, HttpAuth};
+use crate::platform::Signals;
 
 pub async fn run(gate: Arc<Gate>, options: Serve, home: Home) -> Result<()> {
     let Serve { source, plugins, http, no_auth } = options;
@@ -51,31 +52,5 @@ pub async fn run(gate: Arc<Gate>, options: Serve, home: Home) -> Result<()> {
     tokio::select! {
         served = serving => served?,
         () = stopped_twice => Ok(()),
-    }
-}
-
-/// Ctrl-C and SIGTERM. Catching them lets calls end, and their audit events be written.
-pub struct Signals {
-    #[cfg(unix)]
-    streams: [tokio::signal::unix::Signal; 2],
-}
-
-impl Signals {
-    #[cfg(unix)]
-    pub fn new() -> std::io::Result<Self> {
-        use tokio::signal::unix::{SignalKind, signal};
-        Ok(Self { streams: [signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?] })
-    }
-
-    #[cfg(not(unix))]
-    pub fn new() -> std::io::Result<Self> {
-        Ok(Self {})
-    }
-
-    pub async fn next(&mut self) {
-        #[cfg(unix)]
-        futures_util::future::select_all(self.streams.iter_mut().map(|stream| Box::pin(stream.recv()))).await;
-        #[cfg(not(unix))]
-        let _ = tokio::signal::ctrl_c().await;
     }
 }

@@ -36,8 +36,8 @@ pub fn config(source: Option<&str>, options: &Plugins, home: &Home) -> Result<Co
     let mut config = options.config.config.as_deref().map(Config::load).transpose()?.unwrap_or_default();
     let mut plugin = PluginConfig::from_source(source, &here()?, config.limits)?;
     // Nothing else was asked for, so these mistakes end the command instead of leaving a plugin out.
-    if let Some(path) = plugin.source.path().filter(|path| !path.is_file()) {
-        plugin.source.read().with_context(|| format!("cannot use {}", path.display()))?;
+    if plugin.source.path().is_some_and(|path| !path.is_file()) {
+        plugin.source.read()?;
     }
     for (folders, writable) in [(&options.read, false), (&options.write, true)] {
         for typed in folders {
@@ -78,16 +78,4 @@ pub fn log(with_time: bool) -> Result<WorkerGuard> {
     };
     tracing_subscriber::registry().with(format).with(filter).init();
     Ok(guard)
-}
-
-/// The usual soft limit of 1,024 descriptors is less than two busy plugins may hold.
-pub fn raise_descriptor_limit() {
-    #[cfg(unix)]
-    {
-        use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
-        let limit = getrlimit(Resource::Nofile);
-        // macOS refuses more than 10,240 even where the hard limit is unlimited.
-        let most = limit.maximum.unwrap_or(10_240);
-        _ = setrlimit(Resource::Nofile, Rlimit { current: limit.current.max(Some(most)), ..limit });
-    }
 }

@@ -15,7 +15,7 @@ use crate::text;
 #[serde(try_from = "RuleTable")]
 #[schemars(with = "RuleTable")]
 pub struct AccessRule {
-    pub(crate) scopes: Vec<String>,
+    pub scopes: Vec<String>,
     groups: Vec<String>,
 }
 
@@ -75,13 +75,13 @@ impl TryFrom<String> for Scope {
 }
 
 impl AccessRule {
-    pub(crate) fn admits(&self, identity: &Identity) -> bool {
+    pub fn admits(&self, identity: &Identity) -> bool {
         identity.is_operator()
             || (self.is_member(identity) && self.scopes.iter().all(|scope| identity.scopes.contains(scope)))
     }
 
     /// Whether the right scopes would be enough.
-    pub(crate) fn is_member(&self, identity: &Identity) -> bool {
+    pub fn is_member(&self, identity: &Identity) -> bool {
         self.groups.is_empty() || self.groups.iter().any(|group| identity.groups.contains(group))
     }
 }
@@ -97,11 +97,11 @@ pub struct AccessTable {
 #[derive(Clone, Debug, PartialEq)]
 pub struct ResourceRule {
     /// As it was written.
-    pub(crate) pattern: String,
+    pub pattern: String,
     plain: String,
     /// For a `file://` pattern, the file or folder as the plugin sees it.
-    pub(crate) path: Option<PathBuf>,
-    pub(crate) access: AccessRule,
+    pub path: Option<PathBuf>,
+    pub access: AccessRule,
 }
 
 impl ResourceRule {
@@ -123,7 +123,7 @@ impl ResourceRule {
     }
 
     /// Whether `uri` matches in any spelling that a plugin might take it for.
-    pub(crate) fn matches(&self, uri: &str) -> bool {
+    pub fn matches(&self, uri: &str) -> bool {
         let bare = uri.split(['?', '#']).next().unwrap_or(uri);
         let mut spellings = [uri, bare].into_iter().flat_map(spellings);
         spellings.any(|it| {
@@ -132,7 +132,7 @@ impl ResourceRule {
     }
 
     /// Whether some URI that begins with `start` could match.
-    pub(crate) fn may_match_under(&self, start: &str) -> bool {
+    pub fn may_match_under(&self, start: &str) -> bool {
         let (head, start) = (self.plain.split('*').next().unwrap_or_default(), &spellings(start)[1]);
         head.starts_with(start) || start.starts_with(head)
     }

@@ -34,7 +34,7 @@ pub struct Allow {
     /// Patterns of protected files to make writable.
     pub unprotect: Vec<String>,
     /// Paths on the host that an access rule keeps from the user whom these grants are for.
-    pub(crate) withheld: Vec<PathBuf>,
+    pub withheld: Vec<PathBuf>,
 }
 
 impl Allow {

@@ -14,7 +14,7 @@ use super::host::SafeUrl;
 use super::limits::Timeout;
 use super::plugin::Name;
 use crate::identity::{Identity, Proof};
-use crate::source;
+use crate::sha256;
 
 /// With the longest subject, a user's name must fit in a row of PostgreSQL's index.
 const LONGEST_ISSUER: usize = 255;
@@ -22,15 +22,15 @@ const LONGEST_ISSUER: usize = 255;
 /// Who may use the HTTP server.
 #[derive(Clone, Debug, PartialEq)]
 pub struct AuthConfig {
-    pub(crate) issuer: Option<Arc<Issuer>>,
+    pub issuer: Option<Arc<Issuer>>,
     /// What every request needs.
-    pub(crate) scopes: Vec<String>,
+    pub scopes: Vec<String>,
     /// What clients are told to ask for.
-    pub(crate) ask_for: Vec<String>,
+    pub ask_for: Vec<String>,
     /// Whether any plugin's rules name a scope.
-    pub(crate) has_scoped_rules: bool,
+    pub has_scoped_rules: bool,
     /// By the SHA-256 of each token.
-    pub(crate) tokens: HashMap<String, Arc<Identity>>,
+    pub tokens: HashMap<String, Arc<Identity>>,
 }
 
 #[derive(Debug, PartialEq)]
@@ -98,7 +98,7 @@ impl AuthTable {
         for (Name(name), token) in self.tokens {
             let hash = token.sha256.to_lowercase();
             ensure!(
-                source::parse_digest(&format!("sha256:{hash}")).is_some(),
+                sha256::parse(&format!("sha256:{hash}")).is_some(),
                 "`sha256` of the token `{name}` is not 64 hexadecimal digits; make a token with `corral token add`",
             );
             let (user, proof) = (Identity::user_of_token(&name), Proof::ApiToken(hash.clone()));
@@ -125,8 +125,16 @@ impl AuthTable {
 }
 
 impl AuthConfig {
+    /// What to tell the operator, if it lets nobody in.
+    pub fn emptiness(&self) -> Option<&'static str> {
+        (self.issuer.is_none() && self.tokens.is_empty()).then_some(
+            "[auth] has no issuer and no token, so nobody can connect over HTTP. Run `corral token add NAME`, \
+             or delete [auth] from the config",
+        )
+    }
+
     /// Whether the credential behind `identity` would still be accepted.
-    pub(crate) fn upholds(&self, identity: &Identity) -> bool {
+    pub fn upholds(&self, identity: &Identity) -> bool {
         match &identity.proof {
             Proof::Operator => true,
             Proof::ApiToken(hash) => self.tokens.get(hash).is_some_and(|now| **now == *identity),

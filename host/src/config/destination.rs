@@ -7,6 +7,8 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use url::Host;
 
+use crate::hostname::parse_host;
+
 /// How a destination is spoken to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Scheme {
@@ -31,9 +33,9 @@ impl Scheme {
 /// Where a plugin wants to connect.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Destination {
-    pub(crate) scheme: Scheme,
-    pub(crate) host: Host,
-    pub(crate) port: u16,
+    pub scheme: Scheme,
+    pub host: Host,
+    pub port: u16,
 }
 
 /// Written as the pattern that grants it and nothing else.
@@ -71,7 +73,7 @@ pub struct HostPattern {
 
 impl HostPattern {
     /// Parses an entry of `tcp`, which has a port and no scheme.
-    pub(crate) fn tcp(text: &str) -> Result<Self, String> {
+    pub fn tcp(text: &str) -> Result<Self, String> {
         Self::parse(Scheme::Tcp, text.trim())
             .map_err(|why| format!("{text:?} {why}; write host:port, such as \"db.example.com:5432\""))
     }
@@ -99,17 +101,17 @@ impl HostPattern {
         Ok(Self { scheme, hosts, port })
     }
 
-    pub(crate) fn scheme(&self) -> Scheme {
+    pub fn scheme(&self) -> Scheme {
         self.scheme
     }
 
-    pub(crate) fn matches(&self, destination: &Destination) -> bool {
+    pub fn matches(&self, destination: &Destination) -> bool {
         self.scheme == destination.scheme
             && self.port.is_none_or(|port| port == destination.port)
             && self.matches_host(&destination.host)
     }
 
-    pub(crate) fn matches_host(&self, host: &Host) -> bool {
+    pub fn matches_host(&self, host: &Host) -> bool {
         match (&self.hosts, host) {
             (Hosts::Any, _) => true,
             (Hosts::Under(suffix), Host::Domain(name)) => name.len() > suffix.len() && name.ends_with(suffix),
@@ -118,12 +120,12 @@ impl HostPattern {
         }
     }
 
-    pub(crate) fn is_any_host(&self) -> bool {
+    pub fn is_any_host(&self) -> bool {
         self.hosts == Hosts::Any
     }
 
     /// The one host that it names, if it has no wildcard there.
-    pub(crate) fn literal_host(&self) -> Option<&Host> {
+    pub fn literal_host(&self) -> Option<&Host> {
         match &self.hosts {
             Hosts::One(host) => Some(host),
             _ => None,
@@ -151,23 +153,6 @@ impl TryFrom<String> for HostPattern {
 
     fn try_from(text: String) -> Result<Self, String> {
         text.parse()
-    }
-}
-
-/// One spelling for each host: lower case, punycode, dotted decimal and no final dot.
-pub fn parse_host(text: &str) -> Option<Host> {
-    Host::parse(text.strip_suffix('.').unwrap_or(text)).ok()
-}
-
-pub fn is_localhost(name: &str) -> bool {
-    name.trim_end_matches('.').rsplit('.').next() == Some("localhost")
-}
-
-pub fn is_loopback(host: &Host) -> bool {
-    match host {
-        Host::Domain(name) => is_localhost(name),
-        Host::Ipv4(address) => address.is_loopback(),
-        Host::Ipv6(address) => address.to_canonical().is_loopback(),
     }
 }
 

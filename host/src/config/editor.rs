@@ -69,7 +69,8 @@ impl Editor {
     pub fn ensure_free(&self, name: &str) -> Result<()> {
         ensure!(
             !self.names().contains(&name),
-            "the config already has a plugin named `{name}`; run `corral update {name}`, or choose another with `--name`",
+            "the config already has a plugin named `{name}`; run `corral grant {name}` to give it more, \
+             `corral update {name}` for a new version, or choose another name with `--name`",
         );
         Ok(())
     }

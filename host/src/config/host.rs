@@ -102,9 +102,9 @@ impl HttpConfig {
 #[serde(try_from = "String")]
 #[schemars(with = "String")]
 pub struct SafeUrl {
-    pub(crate) url: Url,
+    pub url: Url,
     /// As it was written, since tokens are compared with that.
-    pub(crate) text: String,
+    pub text: String,
 }
 
 impl TryFrom<String> for SafeUrl {
@@ -159,7 +159,7 @@ impl Database {
         }
     }
 
-    pub(crate) fn url(&self) -> Result<String> {
+    pub fn url(&self) -> Result<String> {
         match self {
             Self::Url(url) => Ok(url.clone()),
             Self::At(origin) => origin.read(),

@@ -10,7 +10,8 @@ use serde::{Deserialize, Serialize};
 use super::plugin::{PluginConfig, parse_source};
 use super::profile::Profile;
 use super::syntax::parse_toml_text;
-use crate::source::{self, Signer, Source};
+use crate::sha256;
+use crate::source::{Signer, Source};
 use crate::user_file::UserFile;
 
 const FORMAT_VERSION: u32 = 1;
@@ -74,7 +75,7 @@ impl Lock {
             version: Option<u32>,
         }
         let parsed = parse_toml_text::<Self>(&file.text, &file.path).and_then(|lock| {
-            match lock.plugins.iter().find(|(_, pin)| source::parse_digest(&pin.digest).is_none()) {
+            match lock.plugins.iter().find(|(_, pin)| sha256::parse(&pin.digest).is_none()) {
                 Some((name, _)) => {
                     anyhow::bail!("{}: the digest of `{name}` is not SHA-256", file.path.display())
                 }

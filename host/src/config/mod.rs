@@ -4,7 +4,7 @@ mod access;
 mod allow;
 mod auth;
 mod canned;
-pub(crate) mod comments;
+pub mod comments;
 mod destination;
 mod editor;
 mod grant;
@@ -26,69 +26,63 @@ use anyhow::{Context, Result, ensure};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-pub(crate) use access::Scope;
-pub use access::{AccessRule, ResourceRule};
+pub use access::{AccessRule, ResourceRule, Scope};
 pub use allow::{Allow, Folder, HostGrant};
-pub use auth::AuthConfig;
-pub(crate) use auth::Issuer;
+pub use auth::{AuthConfig, Issuer};
+pub use canned::CannedReply;
 pub use destination::{Destination, HostPattern, Scheme};
-pub(crate) use destination::{is_localhost, is_loopback, parse_host};
-pub use host::{AuditConfig, Database, HttpConfig, SafeUrl};
-pub(crate) use limits::MOST_INSTANCES;
-pub use limits::{Limits, Rates};
-pub(crate) use personal::USER;
-pub use plugin::{Approve, Instancing, PluginConfig, ToolConfig};
+pub use editor::Editor;
+pub use grant::Grant;
+pub use host::{AuditConfig, Database, HttpConfig};
+pub use limits::{Limits, LimitsTable, MOST_INSTANCES};
+pub use lock::{Lock, Pin, Pinning};
+pub use paths::resolve as resolve_path;
+pub use personal::USER;
+pub use plugin::{Approve, Instancing, Name, PluginConfig};
+pub use profile::{Difference, Profile};
 pub use rate::Rate;
-pub use secret::{Secret, SecretOrigin, SecretUse};
+pub use secret::{Secret, SecretUse};
+pub use syntax::{parse_toml, to_json};
 
 use crate::source::Source;
 use crate::stamp::Stamp;
 use crate::user_file::UserFile;
-pub(crate) use canned::CannedReply;
-pub(crate) use editor::Editor;
-pub(crate) use grant::Grant;
-pub(crate) use limits::LimitsTable;
 use limits::Size;
-pub(crate) use lock::{Lock, Pin, Pinning};
-pub(crate) use paths::resolve as resolve_path;
-pub(crate) use plugin::Name;
 use plugin::PluginTable;
-pub(crate) use profile::{Difference, Profile};
-pub(crate) use syntax::{parse_toml, to_json};
 
 const FORMAT_VERSION: u32 = 1;
 
-/// A parsed config, with every path made absolute and every default filled in.
+/// Which plugins run, and what each may use. Every path in it is absolute, and every default filled in.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Config {
     /// The file that it came from, if any.
-    pub file: Option<PathBuf>,
+    pub(crate) file: Option<PathBuf>,
     /// Configs that other runs use. Like `file`, they are out of every plugin's reach.
-    pub other_configs: Vec<PathBuf>,
+    pub(crate) other_configs: Vec<PathBuf>,
     /// In the order of their names.
-    pub plugins: Vec<PluginConfig>,
+    pub(crate) plugins: Vec<PluginConfig>,
     /// The limits of a plugin that sets none.
-    pub limits: Limits,
+    pub(crate) limits: Limits,
     /// Bytes of guest memory that all calls together may hold.
-    pub memory_budget: u64,
+    pub(crate) memory_budget: u64,
     /// PEM files of authorities that HTTPS trusts beside the system's.
-    pub ca_files: Vec<PathBuf>,
+    pub(crate) ca_files: Vec<PathBuf>,
     /// Whether resources are also offered through two tools.
-    pub resources_as_tools: bool,
+    pub(crate) resources_as_tools: bool,
     /// How the audit log is kept.
-    pub audit: AuditConfig,
+    pub(crate) audit: AuditConfig,
     /// What the HTTP server takes on.
-    pub http: HttpConfig,
+    pub(crate) http: HttpConfig,
     /// Who may use it. None leaves it to the operator alone.
-    pub auth: Option<AuthConfig>,
+    pub(crate) auth: Option<AuthConfig>,
     /// The PostgreSQL database that replicas share.
-    pub database: Option<Database>,
+    pub(crate) database: Option<Database>,
     /// The collector that takes traces.
-    pub otlp: Option<url::Url>,
+    pub(crate) otlp: Option<url::Url>,
     /// Whether only bundled plugins and those with a pinned signer run.
-    pub requires_signatures: bool,
+    pub(crate) requires_signatures: bool,
     /// The trusted root of a private Sigstore.
-    pub trusted_root: Option<PathBuf>,
+    pub(crate) trusted_root: Option<PathBuf>,
     pub(crate) lock: Lock,
     /// Of `file` and of its lock, from before they were read.
     pub(crate) stamps: [Option<Stamp>; 2],
@@ -171,6 +165,13 @@ impl Config {
         Ok(Self { stamps, ..Self::parse(&text, &file, lock)? })
     }
 
+    /// Checks the text of a config that has no file, and so no lock and no remote source. Its relative
+    /// paths start at `folder`.
+    pub fn from_toml(text: &str, folder: &Path) -> Result<Self> {
+        let unsaved = std::path::absolute(folder)?.join("corral.toml");
+        Ok(Self { file: None, ..Self::parse(text, &unsaved, Lock::default())? })
+    }
+
     pub(crate) fn stamps_of(file: &Path) -> [Option<Stamp>; 2] {
         [Stamp::of(file), Stamp::of(&Lock::beside(file))]
     }
@@ -251,7 +252,7 @@ impl Config {
     }
 
     /// Adds a plugin whose name is new and whose limits fit the host's.
-    pub fn add(&mut self, mut plugin: PluginConfig) -> Result<()> {
+    pub(crate) fn add(&mut self, mut plugin: PluginConfig) -> Result<()> {
         if self.requires_signatures && !matches!(plugin.source, Source::Bundled(_)) {
             plugin.pinning = plugin.pinning.if_signed(&plugin.name);
         }

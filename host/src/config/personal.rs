@@ -15,7 +15,7 @@ fn is_personal(path: &Path) -> bool {
 
 impl PluginConfig {
     /// The granted folders that have [`USER`] in them.
-    pub(crate) fn personal_folders(&self, identity: &Identity) -> impl Iterator<Item = PathBuf> {
+    pub fn personal_folders(&self, identity: &Identity) -> impl Iterator<Item = PathBuf> {
         self.allow
             .folders
             .iter()
@@ -24,11 +24,11 @@ impl PluginConfig {
     }
 
     /// The secrets' files that have [`USER`] in them.
-    pub(crate) fn personal_secrets(&self, identity: &Identity) -> impl Iterator<Item = PathBuf> {
+    pub fn personal_secrets(&self, identity: &Identity) -> impl Iterator<Item = PathBuf> {
         self.secret_files().filter(|file| is_personal(file)).map(|file| filled(file, identity))
     }
 
-    pub(crate) fn has_personal_paths(&self) -> bool {
+    pub fn has_personal_paths(&self) -> bool {
         self.allow
             .folders
             .iter()
@@ -38,19 +38,19 @@ impl PluginConfig {
     }
 
     /// The files and folders that rules keep from `identity`, as the plugin sees them.
-    pub(crate) fn withheld_from(&self, identity: &Identity) -> impl Iterator<Item = &PathBuf> {
+    pub fn withheld_from(&self, identity: &Identity) -> impl Iterator<Item = &PathBuf> {
         self.resource.iter().filter(|rule| !rule.access.admits(identity)).flat_map(|rule| &rule.path)
     }
 
     /// With what belongs to single users left out.
-    pub(crate) fn for_nobody(&self) -> Self {
+    pub fn for_nobody(&self) -> Self {
         let mut config = self.clone();
         config.allow.folders.retain(|folder| !is_personal(&folder.path));
         config.secrets.retain(|secret| !secret.origin.file().is_some_and(is_personal));
         config
     }
 
-    pub(crate) fn for_user(&self, identity: &Identity) -> Self {
+    pub fn for_user(&self, identity: &Identity) -> Self {
         let mut config = self.clone();
         for folder in &mut config.allow.folders {
             let withheld = self.withheld_from(identity).filter_map(|seen| folder.host_path_of(seen));

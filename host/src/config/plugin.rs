@@ -50,7 +50,7 @@ pub struct PluginConfig {
     pub limits: Limits,
     /// Whether its table says `pinned = false`.
     pub is_unpinned: bool,
-    pub(crate) pinning: Pinning,
+    pub pinning: Pinning,
 }
 
 /// Which calls need the user's approval.
@@ -101,19 +101,19 @@ impl PluginConfig {
     }
 
     /// What its store goes by, from one version to the next.
-    pub(crate) fn lineage(&self) -> String {
+    pub fn lineage(&self) -> String {
         match &self.pinning {
             Pinning::To(_, lineage) => lineage.clone(),
             _ => self.source.lineage(),
         }
     }
 
-    pub(crate) fn secret_files(&self) -> impl Iterator<Item = &Path> {
+    pub fn secret_files(&self) -> impl Iterator<Item = &Path> {
         self.secrets.iter().filter_map(|secret| secret.origin.file())
     }
 
     /// Whether `identity` may use it at all.
-    pub(crate) fn admits(&self, identity: &Identity) -> bool {
+    pub fn admits(&self, identity: &Identity) -> bool {
         self.access.iter().all(|rule| rule.admits(identity))
     }
 
@@ -127,7 +127,7 @@ impl PluginConfig {
     }
 
     /// Whether a plugin that runs under `old` stays within this config too.
-    pub(crate) fn revokes_nothing_of(&self, old: &Self) -> bool {
+    pub fn revokes_nothing_of(&self, old: &Self) -> bool {
         !matches!(self.pinning, Pinning::Refused(_))
             && self.allow.covers(&old.allow)
             && has_all(&self.secrets, &old.secrets)
@@ -137,7 +137,7 @@ impl PluginConfig {
                 == (old.approve, &old.tool, old.limits, old.instance)
     }
 
-    pub(crate) fn new(name: &str, source: Source, limits: Limits) -> Self {
+    pub fn new(name: &str, source: Source, limits: Limits) -> Self {
         Self {
             name: name.to_owned(),
             source,

@@ -7,8 +7,9 @@ use http::HeaderName;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::destination::{HostPattern, Scheme, is_loopback};
+use super::destination::{HostPattern, Scheme};
 use super::paths;
+use crate::hostname::is_loopback;
 
 /// Blanking a shorter value would damage ordinary text.
 const SHORTEST: usize = 6;
@@ -44,11 +45,11 @@ impl SecretOrigin {
         }
     }
 
-    pub(crate) fn file(&self) -> Option<&Path> {
+    pub fn file(&self) -> Option<&Path> {
         if let Self::File(file) = self { Some(file) } else { None }
     }
 
-    pub(crate) fn read(&self) -> Result<String> {
+    pub fn read(&self) -> Result<String> {
         let (text, place) = match self {
         // The variable's own error would quote a value that is not UTF-8.
         Self::Env(name) => (

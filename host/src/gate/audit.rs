@@ -13,7 +13,7 @@ use crate::audit::{self, Event, Log, Refusal, Verdict};
 use crate::catalog::Plugin;
 use crate::error::{Error, ErrorKind};
 use crate::telemetry::{Metrics, Span};
-use crate::{source, text};
+use crate::{sha256, text};
 
 const MOST_RESOURCES: usize = 500;
 
@@ -109,7 +109,7 @@ impl Draft<'_> {
 
     /// Records the hash of `json`, and returns it.
     pub fn hash_arguments(&mut self, json: &str) -> String {
-        self.event.arguments_hash.insert(source::digest(json.as_bytes())).clone()
+        self.event.arguments_hash.insert(sha256::of(json.as_bytes())).clone()
     }
 
     pub fn show_arguments(&mut self, arguments: &Value) {

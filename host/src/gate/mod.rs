@@ -20,7 +20,6 @@ mod seal;
 mod tools;
 
 use std::net::SocketAddr;
-use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
@@ -35,6 +34,7 @@ use crate::audit::Log;
 use crate::catalog::Catalog;
 use crate::config::Config;
 use crate::home::Home;
+use crate::runtime::Compiler;
 use crate::state::State;
 use crate::telemetry::{Metrics, Traces};
 use crate::tls::Trust;
@@ -55,9 +55,8 @@ pub struct Gate {
 }
 
 impl Gate {
-    /// Loads no plugin yet. `compiler` is the path of a `corral` binary of this version, which
-    /// compiles each new component in a process of its own.
-    pub fn new(config: Config, home: &Home, compiler: PathBuf) -> Result<Self> {
+    /// Loads no plugin yet: each loads when it is first needed.
+    pub fn new(config: Config, home: &Home, compiler: Compiler) -> Result<Self> {
         let (trust, audit) = (Trust::new(&config.ca_files)?, config.audit);
         let state = Arc::new(State::open(&config, &home.state, &trust)?);
         let subscribers = changes::Subscribers::new(&state);

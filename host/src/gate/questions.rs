@@ -6,9 +6,9 @@ use serde_json::{Value, json};
 use super::request::{Request, broke_contract, without_secrets};
 use crate::capabilities::Denial;
 use crate::catalog::Plugin;
-use crate::config::{is_loopback, parse_host};
 use crate::contract::{InputKind, PermissionKind, Question};
 use crate::error::{Error, ErrorKind};
+use crate::hostname::{is_loopback, parse_host};
 use crate::text;
 
 const MOST_QUESTIONS: usize = 16;

@@ -8,7 +8,7 @@ use parking_lot::Mutex;
 
 use crate::config::Rate;
 use crate::error::Error;
-use crate::state::State;
+use crate::state::{self, State};
 
 /// One limit. It is known by name, so a reload does not reset it.
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -79,7 +79,7 @@ pub async fn count_in<'a>(
     let named: Vec<_> = limits.iter().map(|(counter, rate)| (name(counter), *rate)).collect();
     let used_up = state.off_thread(move |state| state.count_call(&subject, &named)).await;
     Ok(used_up
-        .map_err(|why| Error::of_state("count this call", &why))?
+        .map_err(|why| state::failure("count this call", &why))?
         .map_or(Ok(()), |(index, wait)| Err((&limits[index], wait))))
 }
 

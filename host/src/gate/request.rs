@@ -20,7 +20,7 @@ use crate::text;
 #[derive(Clone, Debug)]
 pub struct Caller {
     /// The user, and what they may do.
-    pub identity: Arc<Identity>,
+    pub(crate) identity: Arc<Identity>,
     /// The name that the client gave for itself.
     pub client: String,
     /// The version that the client gave for itself.

@@ -12,7 +12,7 @@ use serde::de::DeserializeOwned;
 use tokio::sync::OnceCell;
 
 use crate::error::{Error, ErrorKind};
-use crate::state::{State, unix_ms};
+use crate::state::{self, State, unix_ms};
 
 const NONCE_BYTES: usize = 24;
 
@@ -22,7 +22,7 @@ pub struct Sealer {
 }
 
 fn host_fault(error: impl Into<anyhow::Error>) -> Error {
-    Error::of_state("keep the state of this call", &error.into())
+    state::failure("keep the state of this call", &error.into())
 }
 
 impl Sealer {

@@ -9,8 +9,7 @@ use serde_json::json;
 use super::errors::protocol_error;
 use super::tasks::Message;
 use super::{Place, Reply, Server};
-use crate::error::Error;
-use crate::state::State;
+use crate::state::{self, State};
 
 const REPORT_EVERY: Duration = Duration::from_millis(200);
 /// A replica that has not reported for this long is taken to have stopped.
@@ -25,7 +24,7 @@ async fn in_state<T: Send + 'static>(
         .state
         .off_thread(work)
         .await
-        .map_err(|why| protocol_error(Error::of_state("keep track of this task", &why)))
+        .map_err(|why| protocol_error(state::failure("keep track of this task", &why)))
 }
 
 /// The tool and the state of a task of `user` that another replica runs.

@@ -9,6 +9,7 @@ use rmcp::{Peer, RoleServer, ServiceError};
 use serde_json::Value;
 
 use super::Server;
+use super::operations::Operation;
 use crate::error::{Error, ErrorKind};
 use crate::gate::{Outcome, Questions, Request};
 
@@ -16,19 +17,6 @@ use crate::gate::{Outcome, Questions, Request};
 pub enum Ended<T> {
     Done(T),
     Ask(InputRequiredResult),
-}
-
-/// One kind of request, which can be made again for each round.
-pub trait Operation: Send + Sync + 'static {
-    type Output: Send;
-
-    /// `is_last` promises that no round follows this one, so nothing need be kept for it.
-    fn round(
-        &mut self,
-        server: &Server,
-        request: &Request,
-        is_last: bool,
-    ) -> impl Future<Output = Result<Outcome<Self::Output>, Error>> + Send;
 }
 
 /// A client of 2026-07-28 gets the questions as a result, and comes back with the answers.

@@ -10,15 +10,17 @@ use rmcp::model::{ClientJsonRpcMessage, ServerJsonRpcMessage};
 use rmcp::service::ServerInitializeError;
 use rmcp::transport::Transport;
 use rmcp::{RoleServer, ServiceExt};
-use tokio::io::{AsyncRead, AsyncWrite, AsyncWriteExt};
+use tokio::io::AsyncWriteExt;
 use tokio::sync::Notify;
 use tokio_util::codec::FramedRead;
 use tokio_util::sync::CancellationToken;
 
 use super::codec::Lines;
 use super::handler::Handler;
-use super::{LARGEST_MESSAGE, Server};
+use super::{LARGEST_MESSAGE, Places, Server};
 use crate::gate::Gate;
+use crate::identity::Identity;
+use crate::platform::{self, Input, Output};
 
 /// How long calls may go on once the client has closed its side.
 const LAST_CALLS: Duration = Duration::from_millis(500);
@@ -27,20 +29,15 @@ const MOST_UNSENT: usize = 16 << 20;
 
 const MOST_CALLS: usize = 4096;
 
-type Input = Box<dyn AsyncRead + Send + Unpin>;
-type Output = Box<dyn AsyncWrite + Send + Unpin>;
-
 /// Serves one client until it closes standard input, or `closing` is cancelled.
 pub async fn serve_stdio(gate: Arc<Gate>, closing: CancellationToken) -> anyhow::Result<()> {
-    let (input, output) = streams()?;
+    let (input, output) = platform::standard_streams()?;
     let (outbox, stop) = (Arc::new(Outbox::default()), CancellationToken::new());
     let writer = tokio::spawn(outbox.clone().drain_into(output, stop.clone()));
     let lines = FramedRead::with_capacity(input, Lines::new(LARGEST_MESSAGE), 64 << 10);
     let transport = Stdio { lines, outbox: outbox.clone(), stop: stop.clone(), closing: closing.clone() };
-    let handler = Handler::new(
-        Server::new(gate, super::Places::new(MOST_CALLS, MOST_CALLS), closing),
-        crate::Identity::local(),
-    );
+    let handler =
+        Handler::new(Server::new(gate, Places::new(MOST_CALLS, MOST_CALLS), closing), Identity::local());
     let served = match handler.serve_with_ct(transport, stop.child_token()).await {
         Ok(service) => service.waiting().await.map(drop).map_err(anyhow::Error::from),
         Err(ServerInitializeError::ConnectionClosed(_) | ServerInitializeError::Cancelled) => Ok(()),
@@ -50,40 +47,6 @@ pub async fn serve_stdio(gate: Arc<Gate>, closing: CancellationToken) -> anyhow:
     // A client that reads no more must not keep the process alive.
     _ = tokio::time::timeout(Duration::from_secs(5), writer).await;
     served
-}
-
-/// Tokio's own streams hop to a blocking thread for every read and write. Pipes and sockets, which
-/// are what clients give their servers, need not.
-#[cfg(unix)]
-fn streams() -> io::Result<(Input, Output)> {
-    use std::os::fd::AsFd;
-    use std::os::unix::fs::FileTypeExt;
-
-    use tokio::net::unix::pipe;
-
-    let socket = |file: std::fs::File| {
-        let socket = std::os::unix::net::UnixStream::from(std::os::fd::OwnedFd::from(file));
-        socket.set_nonblocking(true)?;
-        tokio::net::UnixStream::from_std(socket)
-    };
-    let input = std::fs::File::from(io::stdin().as_fd().try_clone_to_owned()?);
-    let input: Input = match input.metadata()?.file_type() {
-        kind if kind.is_fifo() => Box::new(pipe::Receiver::from_file(input)?),
-        kind if kind.is_socket() => Box::new(socket(input)?),
-        _ => Box::new(tokio::io::stdin()),
-    };
-    let output = std::fs::File::from(io::stdout().as_fd().try_clone_to_owned()?);
-    let output: Output = match output.metadata()?.file_type() {
-        kind if kind.is_fifo() => Box::new(pipe::Sender::from_file(output)?),
-        kind if kind.is_socket() => Box::new(socket(output)?),
-        _ => Box::new(tokio::io::stdout()),
-    };
-    Ok((input, output))
-}
-
-#[cfg(not(unix))]
-fn streams() -> io::Result<(Input, Output)> {
-    Ok((Box::new(tokio::io::stdin()), Box::new(tokio::io::stdout())))
 }
 
 /// Replies that are waiting to be written. All that gather during one write go out in the next.

@@ -13,8 +13,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::errors::tool_error;
-use super::handler::ToolCall;
 use super::notices::Notices;
+use super::operations::ToolCall;
 use super::{Place, Reply, Server, relay, rounds};
 use crate::capabilities::Notice;
 use crate::error::Error;

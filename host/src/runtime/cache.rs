@@ -6,7 +6,7 @@ use anyhow::Result;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use crate::home;
+use crate::{home, platform};
 
 /// Raised whenever a cached description would read differently.
 const DESCRIPTIONS: &str = concat!("descriptions-", env!("CARGO_PKG_VERSION"), "-1");
@@ -35,17 +35,11 @@ impl Cache {
     /// Refuses a folder that someone else could put native code in.
     pub fn open(folder: &Path) -> Result<Self> {
         home::create_private_dir(folder)?;
-        #[cfg(unix)]
-        {
-            use std::os::unix::fs::MetadataExt;
-            let metadata = folder.metadata()?;
-            anyhow::ensure!(
-                metadata.uid() == rustix::process::geteuid().as_raw() && metadata.mode() & 0o022 == 0,
-                "other users can write to {}, which holds native code; delete it, and Corral will \
-                 make a private one",
-                folder.display(),
-            );
-        }
+        anyhow::ensure!(
+            !platform::others_can_write(&folder.metadata()?),
+            "other users can write to {}, which holds native code; delete it, and Corral will make a private one",
+            folder.display(),
+        );
         Ok(Self(folder.to_owned()))
     }
 

@@ -3,30 +3,50 @@
 use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
+use std::sync::Arc;
 
 use anyhow::{Context, Result, anyhow, bail};
+use clap::Parser;
 use tokio::io::AsyncWriteExt;
 use tokio::sync::Semaphore;
 
 use super::engine;
 use crate::config::Limits;
-use crate::{home, text};
+use crate::{home, platform, text};
 
-/// The first argument of the child. Those after it are the arguments of [`compile_in_this_process`].
-pub const COMPILE_COMMAND: &str = "__compile";
+/// The first argument of the child.
+const COMPILE_COMMAND: &str = "__compile";
+/// The child's exit code when it has said what is wrong.
+const REFUSED: i32 = 2;
 
+/// Compiles each new component in a second process of this program.
+#[derive(Clone)]
 pub struct Compiler {
-    program: PathBuf,
+    pub(crate) program: PathBuf,
     /// One child already uses every core. The second keeps a slow one from holding up the rest.
-    running: Semaphore,
+    running: Arc<Semaphore>,
+}
+
+#[derive(Parser)]
+struct Order {
+    engine_key: String,
+    output: PathBuf,
+    seconds: u64,
+    memory: u64,
 }
 
 impl Compiler {
-    pub fn new(program: PathBuf) -> Self {
-        Self { program, running: Semaphore::new(2) }
+    /// Call it first in `main`. In a process that was started to compile, it does that and exits.
+    pub fn this_program() -> Result<Self> {
+        if std::env::args_os().nth(1).is_some_and(|first| first == COMPILE_COMMAND) {
+            let compiled = Order::parse_from(std::env::args_os().skip(1)).carry_out();
+            std::process::exit(compiled.inspect_err(|why| eprint!("{why:#}")).map_or(REFUSED, |()| 0));
+        }
+        let program = std::env::current_exe().context("cannot find the path of this program")?;
+        Ok(Self { program, running: Arc::new(Semaphore::new(2)) })
     }
 
-    pub async fn compile(
+    pub(super) async fn compile(
         &self,
         component: &[u8],
         engine_key: &str,
@@ -64,7 +84,7 @@ impl Compiler {
         let said = String::from_utf8_lossy(&finished.stderr);
         match finished.status.code() {
             Some(0) => Ok(()),
-            Some(2) => bail!("{}", text::clipped(said.trim().trim_start_matches("error: "), 1000)),
+            Some(REFUSED) => bail!("{}", text::clipped(said.trim(), 1000)),
             _ => bail!(
                 "the compiler was stopped ({}), most likely by its `compile_memory` limit of {}. To allow more, \
                  write under its `limits`: compile_memory = \"{}MiB\"",
@@ -76,33 +96,15 @@ impl Compiler {
     }
 }
 
-/// The child's whole job: it limits itself, then compiles its standard input into `output`.
-pub fn compile_in_this_process(engine_key: &str, output: &Path, seconds: u64, memory: u64) -> Result<()> {
-    limit_this_process(seconds, memory)?;
-    let mut component = Vec::new();
-    std::io::stdin().read_to_end(&mut component)?;
-    let engine = engine::all()?.into_iter().find(|engine| engine::key(engine) == engine_key);
-    let engine = engine.context("Corral was upgraded while it ran; restart it")?;
-    let code = engine.precompile_component(&component).map_err(anyhow::Error::from);
-    home::write_private(output, &code.context("it is not a component that Corral can run")?)
-}
-
-#[cfg(not(unix))]
-fn limit_this_process(_seconds: u64, _memory: u64) -> Result<()> {
-    Ok(())
-}
-
-#[cfg(unix)]
-fn limit_this_process(seconds: u64, memory: u64) -> Result<()> {
-    use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
-    // The limit on CPU time also ends a child whose parent was killed.
-    let cores = std::thread::available_parallelism()?.get() as u64;
-    let limits = [(Resource::Cpu, seconds * cores), (Resource::Core, 0)];
-    // Only Linux counts mapped memory as data.
-    let memory = cfg!(target_os = "linux").then_some((Resource::Data, memory));
-    for (resource, most) in limits.into_iter().chain(memory) {
-        let most = Some(getrlimit(resource).current.map_or(most, |current| current.min(most)));
-        setrlimit(resource, Rlimit { current: most, maximum: most })?;
+impl Order {
+    /// The child's whole job: it limits itself, then compiles its standard input.
+    fn carry_out(&self) -> Result<()> {
+        platform::limit_this_process(self.seconds, self.memory)?;
+        let mut component = Vec::new();
+        std::io::stdin().read_to_end(&mut component)?;
+        let engine = engine::all()?.into_iter().find(|engine| engine::key(engine) == self.engine_key);
+        let engine = engine.context("Corral was upgraded while it ran; restart it")?;
+        let code = engine.precompile_component(&component).map_err(anyhow::Error::from);
+        home::write_private(&self.output, &code.context("it is not a component that Corral can run")?)
     }
-    Ok(())
 }

@@ -21,6 +21,11 @@ pub const MOST_MEMORIES: u32 = 4;
 pub const MOST_TABLES: u32 = 16;
 pub const MOST_CORE_INSTANCES: u32 = 256;
 
+/// Without the pool, a memory can grow by this much before it has to be moved.
+const ROOM_TO_GROW: u64 = 16 << 20;
+/// What an instance then takes of the address space beside its memory: that room, its stack and two threads.
+pub const INSTANCE_OVERHEAD: u64 = ROOM_TO_GROW + (6 << 20);
+
 const TICK: Duration = Duration::from_millis(1);
 
 /// The settings that compiled code depends on.
@@ -83,7 +88,7 @@ impl Machine {
 /// For an address space too small for the pool: memories are checked by code instead of guard pages.
 pub fn without_pool() -> Config {
     let mut config = config();
-    config.memory_reservation(0).memory_reservation_for_growth(16 << 20).memory_guard_size(64 << 10);
+    config.memory_reservation(0).memory_reservation_for_growth(ROOM_TO_GROW).memory_guard_size(64 << 10);
     config
 }
 

@@ -130,6 +130,9 @@ pub fn limit_behind(trap: &wasmtime::Error, limits: &Limits) -> Option<Denial> {
             ..Denial::of(format!("holding more than {MOST_HANDLES} handles"))
         });
     }
+    if let Some(shortage) = Denial::shortage(trap.root_cause()) {
+        return Some(shortage);
+    }
     // The engine does not export this error's type.
     let copied_too_much = trap.root_cause().to_string().starts_with("too much data is being copied");
     copied_too_much.then(|| Denial::size_limit("output", limits.output))

@@ -13,7 +13,8 @@ use super::{Runtime, plain};
 use crate::capabilities::{Access, Grants};
 use crate::config::{Instancing, Limits};
 use crate::contract::Description;
-use crate::source::{self, Source};
+use crate::sha256;
+use crate::source::Source;
 
 /// What is known of a component without running it again.
 #[derive(Clone, Serialize, Deserialize)]
@@ -46,7 +47,7 @@ impl Program {
             None => {
                 let source = source.clone();
                 let hash = move || {
-                    let digest = source::digest(&source.read()?);
+                    let digest = sha256::of(&source.read()?);
                     if let Some(known) = known.filter(|_| source.stamp() == stamp) {
                         known.write(&digest)?;
                     }
@@ -104,7 +105,7 @@ impl Program {
             Ok(component) => component,
             Err(_) => {
                 let bytes = self.source.read()?;
-                ensure!(source::digest(&bytes) == self.digest, "the file changed after it was loaded");
+                ensure!(sha256::of(&bytes) == self.digest, "the file changed after it was loaded");
                 tracing::debug!("compiling {}", self.source);
                 self.runtime.compiler.compile(&bytes, &machine.key, &file, &self.limits).await?;
                 map()?

@@ -29,8 +29,10 @@ const GRACE: Duration = Duration::from_secs(1);
 /// Calls to one plugin that may wait for their turn. More are refused, which leaves room for other plugins.
 const MOST_WAITING: usize = 1024;
 
-/// A plugin that takes longer to instantiate has an unused instance made ahead of each call.
+/// A plugin that takes longer to instantiate, or has more memory to reset, has an unused instance
+/// made ahead of each call.
 const SLOW_START: Duration = Duration::from_micros(100);
+const LARGE_MEMORY: u64 = 16 << 20;
 
 /// What one call may do, and where its doings are recorded.
 pub struct Call {
@@ -228,7 +230,9 @@ impl Runner {
                     Some(seat) if !call.activity.reached_limit() => {
                         seat.give_back(admitted.instance, &runtime.idle)
                     }
-                    None if admitted.instance.start_time > SLOW_START => {
+                    None if admitted.instance.start_time > SLOW_START
+                        || admitted.instance.memory_used() > LARGE_MEMORY =>
+                    {
                         self.replace(admitted.instance, call.user)
                     }
                     _ => {}

@@ -1,7 +1,7 @@
 //! Keeping slow guests off the threads that speak to clients.
 
 use std::future::poll_fn;
-use std::ops::ControlFlow::{Break, Continue};
+use std::ops::ControlFlow::{self, Break, Continue};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::pin::Pin;
 use std::task::Poll;
@@ -11,55 +11,84 @@ use tokio::runtime::{Builder, Handle, Runtime};
 use tokio::sync::oneshot;
 
 use crate::config::MOST_INSTANCES;
+use crate::platform;
 
-/// How long a call may compute on a shared thread. Most are over long before.
+/// How long a call may run before it gives way to others. Most are over long before.
 const SLICE: Duration = Duration::from_millis(1);
 
-/// A thread for each call that computes at length or blocks on files. The system shares the cores
-/// between them, and puts the protocol's threads first.
-pub struct Threads(Option<Runtime>);
+type Work<T> = Pin<Box<dyn Future<Output = T> + Send>>;
+
+/// A thread for each call that blocks on files or computes at length. The system shares the cores
+/// between them, and puts the long ones last.
+pub struct Threads {
+    short: Pool,
+    long: Pool,
+}
 
 impl Threads {
     pub fn new() -> std::io::Result<Self> {
-        // This runtime runs no tasks. It is only its pool of blocking threads.
-        let mut pool = Builder::new_current_thread();
-        pool.max_blocking_threads(MOST_INSTANCES as usize).thread_name("corral-guest");
-        #[cfg(target_os = "linux")]
-        pool.on_thread_start(|| _ = rustix::process::nice(5));
-        Ok(Self(Some(pool.build()?)))
+        Ok(Self { short: Pool::new(|| {})?, long: Pool::new(platform::lower_thread_priority)? })
     }
 
     /// Runs `work` on a thread of its own, and does not wait for it.
     pub fn detach<T: Send + 'static>(&self, work: impl Future<Output = T> + Send + 'static) {
+        self.long.detach(work);
+    }
+
+    /// Starts `work` here, unless it `may_block`, and moves it if it proves slow.
+    /// Dropping the result drops `work`. None means that it panicked, or was stuck past `give_up`.
+    pub async fn run<T: Send + 'static>(
+        &self,
+        work: Work<T>,
+        may_block: bool,
+        give_up: tokio::time::Instant,
+    ) -> Option<T> {
+        let started = first_slice(work);
+        match if may_block { self.short.run(started, give_up).await? } else { started.await } {
+            Break(ended) => ended,
+            Continue(rest) => self.long.run(rest, give_up).await,
+        }
+    }
+}
+
+async fn first_slice<T>(mut work: Work<T>) -> ControlFlow<Option<T>, Work<T>> {
+    let mut spent = Duration::ZERO;
+    let sliced = poll_fn(|cx| {
+        let start = Instant::now();
+        match catch_unwind(AssertUnwindSafe(|| work.as_mut().poll(cx))) {
+            Ok(Poll::Pending) => spent += start.elapsed(),
+            Ok(Poll::Ready(done)) => return Poll::Ready(Break(Some(done))),
+            Err(_) => return Poll::Ready(Break(None)),
+        }
+        if spent < SLICE { Poll::Pending } else { Poll::Ready(Continue(())) }
+    });
+    sliced.await.map_continue(|()| work)
+}
+
+/// This runtime runs no tasks. It is only its pool of blocking threads.
+struct Pool(Option<Runtime>);
+
+impl Pool {
+    fn new(on_start: fn()) -> std::io::Result<Self> {
+        let mut pool = Builder::new_current_thread();
+        pool.max_blocking_threads(MOST_INSTANCES as usize)
+            .thread_name("corral-guest")
+            .on_thread_start(on_start);
+        Ok(Self(Some(pool.build()?)))
+    }
+
+    fn detach<T: Send + 'static>(&self, work: impl Future<Output = T> + Send + 'static) {
         let shared = Handle::current();
         if let Some(pool) = &self.0 {
             pool.spawn_blocking(move || shared.block_on(work));
         }
     }
 
-    /// Runs `work` here until it proves slow, or on its own thread from the start if it `may_block`.
-    /// Dropping the result drops `work`. None means that it panicked, or was stuck past `give_up`.
-    pub async fn run<T: Send + 'static>(
+    async fn run<T: Send + 'static>(
         &self,
-        mut work: Pin<Box<dyn Future<Output = T> + Send>>,
-        may_block: bool,
+        work: impl Future<Output = T> + Send + 'static,
         give_up: tokio::time::Instant,
     ) -> Option<T> {
-        if !may_block {
-            let mut spent = Duration::ZERO;
-            let here = poll_fn(|cx| {
-                let start = Instant::now();
-                match catch_unwind(AssertUnwindSafe(|| work.as_mut().poll(cx))) {
-                    Ok(Poll::Pending) => spent += start.elapsed(),
-                    Ok(Poll::Ready(done)) => return Poll::Ready(Break(Some(done))),
-                    Err(_) => return Poll::Ready(Break(None)),
-                }
-                if spent < SLICE { Poll::Pending } else { Poll::Ready(Continue(())) }
-            });
-            if let Break(ended) = here.await {
-                return ended;
-            }
-        }
         let (mut sender, receiver) = oneshot::channel();
         self.detach(async move {
             tokio::select! {
@@ -72,26 +101,10 @@ impl Threads {
     }
 }
 
-impl Drop for Threads {
+impl Drop for Pool {
     fn drop(&mut self) {
         if let Some(pool) = self.0.take() {
             pool.shutdown_background();
-        }
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[tokio::test]
-    async fn a_panic_ends_its_own_call_alone() {
-        let threads = Threads::new().unwrap();
-        let give_up = tokio::time::Instant::now() + Duration::from_mins(1);
-        for may_block in [false, true] {
-            let panics = Box::pin(async { panic!("a fault in the host") });
-            assert_eq!(threads.run::<u8>(panics, may_block, give_up).await, None);
-            assert_eq!(threads.run(Box::pin(async { 7 }), may_block, give_up).await, Some(7));
         }
     }
 }

@@ -7,10 +7,11 @@ use bytes::Bytes;
 use oci_spec::distribution::Reference;
 use serde_json::{Value, json};
 
+use super::LARGEST_COMPONENT;
 use super::registry::{INDEX, MANIFEST, Repository};
 use super::signature::{BUNDLE, SIGNS_IMAGE};
 use super::signing::SigningKey;
-use super::{LARGEST_COMPONENT, digest, parse_digest};
+use crate::sha256;
 use crate::text;
 use crate::web::LARGEST_DOCUMENT;
 
@@ -37,7 +38,7 @@ fn list<'a>(document: &'a Value, key: &str) -> impl Iterator<Item = &'a Value> {
 }
 
 fn digest_in(descriptor: &Value) -> Result<&str> {
-    let digest = descriptor["digest"].as_str().filter(|digest| parse_digest(digest).is_some());
+    let digest = descriptor["digest"].as_str().filter(|digest| sha256::parse(digest).is_some());
     digest.context("its manifest has a digest that is not SHA-256")
 }
 
@@ -69,9 +70,10 @@ pub async fn resolve(repository: &mut Repository, reference: &Reference) -> Resu
         [layer] if layer["size"].as_u64() > Some(LARGEST_COMPONENT.as_u64()) => {
             bail!("it is larger than the limit of {LARGEST_COMPONENT}")
         }
-        [layer] => {
-            Ok(Resolved { manifest: format!("sha256:{}", digest(&top)), layer: digest_in(layer)?.to_owned() })
-        }
+        [layer] => Ok(Resolved {
+            manifest: format!("sha256:{}", sha256::of(&top)),
+            layer: digest_in(layer)?.to_owned(),
+        }),
         [] if types().any(|kind| kind.contains(".image.")) => bail!(IMAGE),
         [] => bail!(
             "it has no `{}` layer, only: {}",
@@ -120,7 +122,7 @@ pub struct Artifact {
 }
 
 fn describe(media_type: &str, bytes: &[u8]) -> Value {
-    json!({ "mediaType": media_type, "digest": format!("sha256:{}", digest(bytes)), "size": bytes.len() })
+    json!({ "mediaType": media_type, "digest": format!("sha256:{}", sha256::of(bytes)), "size": bytes.len() })
 }
 
 async fn upload(repository: &mut Repository, media_type: &str, blob: impl Into<Bytes>) -> Result<Value> {
@@ -167,7 +169,7 @@ impl Artifact {
         let manifest = Bytes::from(manifest.to_string());
         let subject = upload_manifest(repository, manifest.clone()).await?;
         if let Some(key) = key {
-            attach(repository, &subject, key.sign(&digest(&manifest))?).await?;
+            attach(repository, &subject, key.sign(&sha256::of(&manifest))?).await?;
         }
         repository.put_manifest(name_of(reference), MANIFEST, manifest).await?;
         Ok(digest_in(&subject)?.to_owned())

@@ -10,8 +10,9 @@ use super::artifact::{self, Artifact};
 use super::registry::Repository;
 use super::signature::Signatures;
 use super::signing::SigningKey;
-use super::{LARGEST_COMPONENT, Source, digest};
+use super::{LARGEST_COMPONENT, Source};
 use crate::home;
+use crate::sha256;
 use crate::tls::Trust;
 use crate::web::{self, LARGEST_DOCUMENT, Progress};
 
@@ -54,7 +55,7 @@ impl Fetcher {
             });
         }
         let (component, manifest) = self.get(source, None).await?;
-        let digest = digest(&component);
+        let digest = sha256::of(&component);
         let copy = self.keep(source, &digest, &component)?;
         Ok(Release { copy, size: component.len() as u64, subject: manifest.unwrap_or(digest) })
     }
@@ -63,7 +64,7 @@ impl Fetcher {
     pub async fn restore(&self, source: &Source, pinned: &str) -> Result<Source> {
         let (component, _) = self.get(source, Some(pinned)).await?;
         ensure!(
-            digest(&component) == pinned,
+            sha256::of(&component) == pinned,
             "{source} differs from the digest in the lock, and the pinned bytes are not in the cache; \
              to review the change, run `corral update`",
         );
@@ -101,7 +102,7 @@ impl Fetcher {
                 }
             };
             let component = match std::fs::read(self.file(&layer)) {
-                Ok(kept) if digest(&kept) == layer => kept,
+                Ok(kept) if sha256::of(&kept) == layer => kept,
                 _ => repository.blob(&format!("sha256:{layer}"), LARGEST_COMPONENT, progress).await?,
             };
             anyhow::Ok((component, manifest))

@@ -14,14 +14,14 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail, ensure};
 use bytesize::ByteSize;
 use oci_spec::distribution::Reference;
-use sha2::{Digest, Sha256};
 use url::Url;
 
-pub(crate) use artifact::Artifact;
-pub(crate) use fetcher::Fetcher;
-pub(crate) use signature::{Signer, TrustedRoot};
-pub(crate) use signing::SigningKey;
+pub use artifact::Artifact;
+pub use fetcher::Fetcher;
+pub use signature::{Signer, TrustedRoot};
+pub use signing::SigningKey;
 
+use crate::sha256;
 use crate::stamp::Stamp;
 use crate::text;
 use crate::web::is_safe_url;
@@ -54,7 +54,7 @@ impl Source {
         if let Some(reference) = typed.strip_prefix("oci://") {
             const EXAMPLE: &str = "write one such as oci://ghcr.io/owner/name:1.0, in lower case";
             let parsed = reference.parse::<Reference>().ok();
-            let parsed = parsed.filter(|it| it.digest().is_none_or(|digest| parse_digest(digest).is_some()));
+            let parsed = parsed.filter(|it| it.digest().is_none_or(|digest| sha256::parse(digest).is_some()));
             let parsed =
                 parsed.with_context(|| format!("{typed:?} is not a registry reference; {EXAMPLE}"))?;
             return Ok(Self::Registry(parsed.into()));
@@ -78,7 +78,7 @@ impl Source {
     }
 
     /// What stays the same from one version to the next.
-    pub(crate) fn lineage(&self) -> String {
+    pub fn lineage(&self) -> String {
         match self {
             Self::Registry(it) => format!("oci://{}/{}", it.registry(), it.repository()),
             other => other.to_string(),
@@ -86,7 +86,7 @@ impl Source {
     }
 
     /// The name of its file or its repository.
-    pub(crate) fn stem(&self) -> Cow<'_, str> {
+    pub fn stem(&self) -> Cow<'_, str> {
         let path = match self {
             Self::Bundled(name) => Path::new(name),
             Self::Path(path) => path,
@@ -110,7 +110,7 @@ impl Source {
     }
 
     /// Reads a component that is not remote, refusing anything else with a word on what it is.
-    pub(crate) fn read(&self) -> Result<Cow<'static, [u8]>> {
+    pub fn read(&self) -> Result<Cow<'static, [u8]>> {
         let path = match self {
             Self::Path(path) => path,
             Self::Bundled(name) => {
@@ -143,13 +143,13 @@ impl Source {
 
     /// A key that changes whenever the bytes may have, which costs no read of them.
     /// None while the file is so new that another write could leave the same times.
-    pub(crate) fn stamp(&self) -> Option<String> {
+    pub fn stamp(&self) -> Option<String> {
         let stamp = match self {
             Self::Bundled(_) => Stamp::of(&std::env::current_exe().ok()?)?,
             other => Stamp::of(other.path()?)?,
         };
         let is_settled = stamp.modified?.elapsed().ok()? > Duration::from_secs(2);
-        is_settled.then(|| digest(format!("{self:?} {stamp:?}").as_bytes()))
+        is_settled.then(|| sha256::of(format!("{self:?} {stamp:?}").as_bytes()))
     }
 }
 
@@ -164,19 +164,8 @@ impl fmt::Display for Source {
     }
 }
 
-pub(crate) fn bundled_names() -> impl Iterator<Item = &'static str> {
+pub fn bundled_names() -> impl Iterator<Item = &'static str> {
     BUNDLED.iter().map(|(name, _)| *name)
-}
-
-/// SHA-256, in hexadecimal.
-pub(crate) fn digest(bytes: &[u8]) -> String {
-    hex::encode(Sha256::digest(bytes))
-}
-
-/// The hexadecimal part of `sha256:...`, which is safe in a path or a URL.
-pub(crate) fn parse_digest(text: &str) -> Option<&str> {
-    let is_hex = |hex: &&str| hex.len() == 64 && hex.bytes().all(|c| matches!(c, b'0'..=b'9' | b'a'..=b'f'));
-    text.strip_prefix("sha256:").filter(is_hex)
 }
 
 /// What a file is, when it is not a component.

@@ -13,7 +13,7 @@ use reqwest::{Client, Response};
 use serde_json::Value;
 use url::{Url, form_urlencoded};
 
-use super::{digest, parse_digest};
+use crate::sha256;
 use crate::text;
 use crate::tls::Trust;
 use crate::web::{self, LARGEST_DOCUMENT, Progress};
@@ -80,14 +80,14 @@ impl Repository {
         largest: ByteSize,
         progress: Option<&Progress>,
     ) -> Result<Vec<u8>> {
-        parse_digest(digest).context("its manifest has a digest that is not SHA-256")?;
+        sha256::parse(digest).context("its manifest has a digest that is not SHA-256")?;
         let response = self.send(Method::GET, self.base.join(&format!("blobs/{digest}"))?, None).await?;
         let blob = web::body(successful(response).await?, largest, progress).await?;
         ensure_digest(&blob, digest).map(|()| blob)
     }
 
     pub async fn put_blob(&mut self, blob: Bytes) -> Result<()> {
-        let name = format!("sha256:{}", digest(&blob));
+        let name = format!("sha256:{}", sha256::of(&blob));
         if self
             .send(Method::HEAD, self.base.join(&format!("blobs/{name}"))?, None)
             .await?
@@ -217,7 +217,7 @@ async fn docker_login(registry: &str) -> Result<Option<DockerCredential>> {
 }
 
 fn ensure_digest(bytes: &[u8], expected: &str) -> Result<()> {
-    let found = format!("sha256:{}", digest(bytes));
+    let found = format!("sha256:{}", sha256::of(bytes));
     ensure!(
         found == expected,
         "the registry sent bytes with the digest {found} in place of {expected}; try again, and tell its operator if that lasts",

@@ -11,6 +11,7 @@ use sigstore_verify::trust_root::{self, SIGSTORE_PRODUCTION_TRUSTED_ROOT};
 use sigstore_verify::types::{Bundle, DerPublicKey, Sha256Hash, SignatureContent};
 use sigstore_verify::{VerificationPolicy, Verifier};
 
+use crate::sha256;
 use crate::text;
 use crate::user_file::{UserFile, read_text};
 
@@ -47,7 +48,7 @@ impl fmt::Display for Signer {
         match self {
             Self::Key { key } => {
                 let der = DerPublicKey::from_base64(key).map(DerPublicKey::into_bytes).unwrap_or_default();
-                write!(f, "the key with fingerprint {}", &super::digest(&der)[..32])
+                write!(f, "the key with fingerprint {}", &sha256::of(&der)[..32])
             }
             Self::Identity { identity, issuer } => {
                 write!(f, "{} (issuer {})", text::one_line(identity), text::one_line(issuer))

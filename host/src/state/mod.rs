@@ -19,6 +19,8 @@ pub use postgres::{Hearer, Unavailable};
 pub use stores::{Bucket, Entries, Installation, OverQuota};
 
 use crate::config::Config;
+use crate::error::Error;
+use crate::text;
 use crate::tls::Trust;
 use postgres::Postgres;
 use sql::{Mode, Transaction};
@@ -80,4 +82,11 @@ impl State {
 /// Times in the database are Unix milliseconds.
 pub fn unix_ms(time: SystemTime) -> i64 {
     time.duration_since(SystemTime::UNIX_EPOCH).map_or(0, |since| since.as_millis() as i64)
+}
+
+/// The host could not do `what`. The cause goes to the log, and to the client only if it will pass.
+pub fn failure(what: &str, cause: &anyhow::Error) -> Error {
+    tracing::error!("cannot {what}: {}", text::one_line(&format!("{cause:#}")));
+    let why = cause.downcast_ref::<Unavailable>().map_or("Its log says why.".into(), ToString::to_string);
+    Error::failed(format!("Corral cannot {what}. {why}"))
 }

@@ -44,6 +44,11 @@ pub trait Transaction {
     /// Parameters are `$1`, `$2` and so on, and first appear in that order.
     fn query(&self, sql: &'static str, params: &[Param<'_>]) -> Result<Vec<Row>>;
 
+    /// One statement with each list of parameters in turn, and the first row that each gives.
+    fn each(&self, sql: &'static str, lists: &[Vec<Param<'_>>]) -> Result<Vec<Option<Row>>> {
+        lists.iter().map(|params| self.first(sql, params)).collect()
+    }
+
     fn first(&self, sql: &'static str, params: &[Param<'_>]) -> Result<Option<Row>> {
         Ok(self.query(sql, params)?.into_iter().next())
     }

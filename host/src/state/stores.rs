@@ -1,12 +1,13 @@
 //! Plugins' key-value stores.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
 
 use super::State;
 use super::sql::Param::{self, Bytes, Int, Text};
-use super::sql::Transaction;
+use super::sql::{Row, Transaction};
 
 /// What an entry costs beside its key and value, which bounds the number of entries.
 const ENTRY_BYTES: i64 = 64;
@@ -158,15 +159,24 @@ impl Entries<'_> {
         ENTRY_BYTES + (self.bucket.name.len() + key.len()) as i64 + value_bytes
     }
 
-    pub fn get(&self, key: &str) -> Result<Option<Vec<u8>>> {
-        self.db
-            .first(in_bucket!("SELECT value", "key = $4"), &self.at(key))?
-            .map(|mut row| row.bytes())
-            .transpose()
+    /// The first row that `sql` gives for each of `keys`.
+    fn for_each(&self, sql: &'static str, keys: &[&str]) -> Result<Vec<Option<Row>>> {
+        self.db.each(sql, &keys.iter().map(|key| self.at(key).to_vec()).collect::<Vec<_>>())
     }
 
-    pub fn size(&self, key: &str) -> Result<Option<i64>> {
-        self.db.number(in_bucket!("SELECT length(value)", "key = $4"), &self.at(key))
+    pub fn get(&self, key: &str) -> Result<Option<Vec<u8>>> {
+        Ok(self.values(&[key])?.pop().flatten())
+    }
+
+    pub fn values(&self, keys: &[&str]) -> Result<Vec<Option<Vec<u8>>>> {
+        let rows = self.for_each(in_bucket!("SELECT value", "key = $4"), keys)?;
+        rows.into_iter().map(|row| row.map(|mut row| row.bytes()).transpose()).collect()
+    }
+
+    /// The sizes of those of `keys` that have a value.
+    pub fn sizes(&self, keys: &[&str]) -> Result<Vec<i64>> {
+        let rows = self.for_each(in_bucket!("SELECT length(value)", "key = $4"), keys)?;
+        rows.into_iter().flatten().map(|mut row| row.int()).collect()
     }
 
     /// A page of the keys after `cursor`, and the cursor of the next page.
@@ -183,21 +193,21 @@ impl Entries<'_> {
         Ok((keys, next))
     }
 
-    pub fn set(&mut self, key: &str, value: &[u8]) -> Result<()> {
-        self.delete(key)?;
-        self.db.query(
-            "INSERT INTO entries VALUES ($1, $2, $3, $4, $5)",
-            &[&self.at(key)[..], &[Bytes(value)]].concat(),
-        )?;
-        self.growth += self.cost(key, value.len() as i64);
+    /// Of a key that comes twice, the last value counts.
+    pub fn set<'k>(&mut self, pairs: impl IntoIterator<Item = (&'k str, &'k [u8])>) -> Result<()> {
+        let pairs = BTreeMap::from_iter(pairs);
+        self.delete(&pairs.keys().copied().collect::<Vec<_>>())?;
+        let rows: Vec<_> =
+            pairs.iter().map(|(key, value)| [&self.at(key)[..], &[Bytes(value)]].concat()).collect();
+        self.db.each("INSERT INTO entries VALUES ($1, $2, $3, $4, $5)", &rows)?;
+        self.growth += pairs.iter().map(|(key, value)| self.cost(key, value.len() as i64)).sum::<i64>();
         Ok(())
     }
 
-    pub fn delete(&mut self, key: &str) -> Result<()> {
-        if let Some(size) =
-            self.db.number(in_bucket!("DELETE", "key = $4 RETURNING length(value)"), &self.at(key))?
-        {
-            self.growth -= self.cost(key, size);
+    pub fn delete(&mut self, keys: &[&str]) -> Result<()> {
+        let deleted = self.for_each(in_bucket!("DELETE", "key = $4 RETURNING length(value)"), keys)?;
+        for (key, mut row) in keys.iter().zip(deleted).filter_map(|(key, row)| Some((key, row?))) {
+            self.growth -= self.cost(key, row.int()?);
         }
         Ok(())
     }

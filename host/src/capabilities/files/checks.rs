@@ -5,16 +5,16 @@ use std::path::Path;
 use std::sync::Arc;
 
 use tokio::sync::OwnedSemaphorePermit;
-use wasmtime::component::Resource;
 use wasmtime_wasi::filesystem::Descriptor;
 use wasmtime_wasi::p2::bindings::filesystem::types::ErrorCode;
 use wasmtime_wasi::p2::{FsError, FsResult};
 
-use super::Mount;
 use super::resolve::{Found, Lost, resolve};
 use super::rules::{Rule, pattern_for};
+use super::{Fd, Mount};
 use crate::capabilities::Sandbox;
-use crate::capabilities::scope::{Allowance, Denial, Scope};
+use crate::capabilities::denial::Denial;
+use crate::capabilities::scope::{Allowance, Scope};
 
 /// Where an open descriptor is.
 pub(super) struct Place {
@@ -92,14 +92,14 @@ fn check_change(
 }
 
 impl Sandbox {
-    pub(super) fn place(&self, fd: &Resource<Descriptor>) -> FsResult<Arc<Place>> {
+    pub(super) fn place(&self, fd: &Fd) -> FsResult<Arc<Place>> {
         self.files.0.get(&fd.rep()).cloned().ok_or_else(|| ErrorCode::NotPermitted.into())
     }
 
     /// Finds `path` from `fd`, if the current call may use it as it intends.
     pub(super) fn find(
         &self,
-        fd: &Resource<Descriptor>,
+        fd: &Fd,
         path: &str,
         follow: bool,
         intent: Intent,
@@ -132,7 +132,7 @@ impl Sandbox {
     }
 
     /// Finds a name that is to be moved, replaced or removed.
-    pub(super) fn find_entry(&self, fd: &Resource<Descriptor>, path: &str) -> FsResult<(Arc<Mount>, Found)> {
+    pub(super) fn find_entry(&self, fd: &Fd, path: &str) -> FsResult<(Arc<Mount>, Found)> {
         let name = Some(path.trim_end_matches('/')).filter(|name| !name.is_empty()).unwrap_or(path);
         let (mount, found) = self.find(fd, name, false, Intent::Change)?;
         let why = if found.names.is_empty() {
@@ -148,7 +148,7 @@ impl Sandbox {
 
     /// Whether `path`, from the root, is a folder on the way to a grant. Libraries look at each of
     /// those to resolve a path, and the plugin knows their names already.
-    pub(super) fn is_above_grant(&self, fd: &Resource<Descriptor>, path: &str) -> bool {
+    pub(super) fn is_above_grant(&self, fd: &Fd, path: &str) -> bool {
         let path = Path::new("/").join(path);
         let mut granted = self.scope.grants.folders.guest_paths();
         !self.files.0.contains_key(&fd.rep()) && granted.any(|folder| Path::new(folder).starts_with(&path))

@@ -1,6 +1,11 @@
 //! Granted folders: one filter around WASI's filesystem.
 
 mod checks;
+mod listing;
+mod names;
+mod own;
+mod preopens;
+mod rename;
 mod resolve;
 mod rules;
 mod wasi;
@@ -12,12 +17,14 @@ use anyhow::{Context, Result, ensure};
 use cap_std::fs::Dir;
 
 pub use checks::Handles;
-pub use rules::OwnFiles;
+pub use own::OwnFiles;
 pub use wasi::link;
 
 use crate::config::Allow;
 use crate::stamp::Stamp;
 use rules::Rules;
+
+type Fd = wasmtime::component::Resource<wasmtime_wasi::filesystem::Descriptor>;
 
 /// One granted folder, held open.
 struct Mount {

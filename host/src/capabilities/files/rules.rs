@@ -1,13 +1,12 @@
 //! Which files inside a grant are hidden or protected. It looks at names alone, never at the disk.
 
 use std::borrow::Cow;
-use std::path::{Component, Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 
-use parking_lot::RwLock;
-
-use crate::config::{Allow, USER};
-use crate::text::wildcard_matches;
+use super::names::{Patterns, fold, fold_path};
+use super::own::OwnFiles;
+use crate::config::Allow;
 
 const CREDENTIALS: &str = "\
     .env* .ssh .aws .azure .gnupg .kube .config/gcloud .config/gh .docker/config.json \
@@ -22,109 +21,6 @@ const RUN_BY_OTHERS: &str = "\
     .profile .bashrc .bash_profile .bash_login .bash_logout .bash_aliases \
     .zshrc .zshenv .zprofile .zlogin .zlogout .config/fish \
     .config/autostart .config/systemd Library/LaunchAgents";
-
-/// One spelling for all the names that some file system treats as the same.
-fn fold(name: &str) -> String {
-    // Windows ignores a final dot or space.
-    let name = name.trim_end_matches(['.', ' ']);
-    if name.is_ascii() {
-        return name.to_ascii_lowercase();
-    }
-    let is_ignored = |c| matches!(c, '\u{200c}'..='\u{200f}' | '\u{202a}'..='\u{202e}' | '\u{206a}'..='\u{206f}' | '\u{feff}');
-    let decomposed = icu_normalizer::DecomposingNormalizerBorrowed::new_nfd().normalize(name);
-    decomposed.replace(is_ignored, "").to_uppercase().to_lowercase()
-}
-
-fn fold_path(path: &Path) -> Vec<String> {
-    let names = path.components().filter(|component| *component != Component::RootDir);
-    names.map(|name| fold(&name.as_os_str().to_string_lossy())).collect()
-}
-
-/// Names that match the end of a path, at any depth.
-struct Patterns(Vec<Vec<String>>);
-
-impl Patterns {
-    fn new<'a>(patterns: impl IntoIterator<Item = &'a str>) -> Self {
-        Self(patterns.into_iter().map(|pattern| pattern.split('/').map(fold).collect()).collect())
-    }
-
-    fn match_at(&self, path: &[String]) -> bool {
-        self.0.iter().any(|pattern| ends_with(path, pattern))
-    }
-
-    /// Whether a pattern has begun to match, so that names below `path` depend on its name.
-    fn begin_at(&self, path: &[String]) -> bool {
-        self.0.iter().any(|pattern| (1..pattern.len()).any(|n| ends_with(path, &pattern[..n])))
-    }
-}
-
-fn ends_with(path: &[String], pattern: &[String]) -> bool {
-    let mut pairs = pattern.iter().rev().zip(path.iter().rev());
-    pattern.len() <= path.len() && pairs.all(|(pattern, name)| wildcard_matches(pattern, name))
-}
-
-/// Paths that no grant reaches. All plugins share one list, which only grows.
-#[derive(Default)]
-pub struct OwnFiles(RwLock<Vec<(Vec<String>, Rule)>>);
-
-impl OwnFiles {
-    /// Puts `path`, and all below it, out of reach.
-    pub fn hide(&self, path: &Path) {
-        self.add(path, Rule::Own);
-    }
-
-    /// Keeps `path` from being changed, replaced or created.
-    pub fn protect(&self, path: &Path) {
-        self.add(path, Rule::PluginFile);
-    }
-
-    fn rule_at(&self, path: &[String]) -> Option<Rule> {
-        let all = self.0.read();
-        all.iter().filter(|(own, _)| own.len() <= path.len() && agree(own, path)).map(|(_, rule)| *rule).max()
-    }
-
-    fn has_below(&self, path: &[String]) -> bool {
-        self.0.read().iter().any(|(own, _)| own.len() >= path.len() && agree(own, path))
-    }
-
-    fn add(&self, path: &Path, rule: Rule) {
-        for spelling in spellings(path, 0) {
-            let entry = (fold_path(&spelling), rule);
-            let mut all = self.0.write();
-            if !all.contains(&entry) {
-                all.push(entry);
-            }
-        }
-    }
-}
-
-/// Whether they have the same names as far as both go. In `own`, `{user}` stands for every user.
-fn agree(own: &[String], path: &[String]) -> bool {
-    std::iter::zip(own, path).all(|(own, name)| {
-        own == name || (own.contains(USER) && wildcard_matches(&own.replace(USER, "*"), name))
-    })
-}
-
-/// `path` after each link on the way is replaced in turn, since changing any of those links would
-/// change what it names. The last spelling has no links. It need not exist.
-fn spellings(path: &Path, links: u8) -> Vec<PathBuf> {
-    let mut walked = PathBuf::new();
-    let mut rest = path.components();
-    while let Some(component) = rest.next() {
-        if component == Component::ParentDir {
-            walked.pop();
-            continue;
-        }
-        let next = walked.join(component);
-        if let (Ok(target), true) = (next.read_link(), links < 40) {
-            let mut all = spellings(&walked.join(target).join(rest.as_path()), links + 1);
-            all.push(next.join(rest.as_path()));
-            return all;
-        }
-        walked = next;
-    }
-    vec![walked]
-}
 
 /// Why a path is out of bounds, the strictest last.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]

@@ -5,23 +5,20 @@ use std::sync::Arc;
 
 use cap_fs_ext::DirExt;
 use wasmtime::component::{HasSelf, Linker, Resource};
-use wasmtime_wasi::filesystem::{Descriptor, Dir, WasiFilesystemCtxView, WasiFilesystemView};
+use wasmtime_wasi::filesystem::{Descriptor, WasiFilesystemCtxView, WasiFilesystemView};
 use wasmtime_wasi::p2::bindings::filesystem::preopens;
 use wasmtime_wasi::p2::bindings::filesystem::types::{
-    self, Advice, DescriptorFlags, DescriptorStat, DescriptorType, DirectoryEntry, DirectoryEntryStream,
-    ErrorCode, HostDescriptor, MetadataHashValue, NewTimestamp, OpenFlags, PathFlags,
+    self, Advice, DescriptorFlags, DescriptorStat, DescriptorType, DirectoryEntryStream, ErrorCode,
+    HostDescriptor, MetadataHashValue, NewTimestamp, OpenFlags, PathFlags,
 };
 use wasmtime_wasi::p2::{DynInputStream, DynOutputStream, FsError, FsResult};
-use wasmtime_wasi::{FsPerms, OpenMode};
 
+use super::Fd;
 use super::checks::{Intent, Place, refuse, spend_disk};
-use super::resolve::Found;
-use super::rules::{Position, Rule};
+use super::preopens::Ungranted;
 use crate::capabilities::Sandbox;
-use crate::capabilities::scope::Denial;
+use crate::capabilities::denial::Denial;
 use crate::capabilities::streams::{guard_input, guard_output, pass_on};
-
-type Fd = Resource<Descriptor>;
 
 /// What a new file or folder costs of `disk`, which bounds their number.
 const ENTRY_BYTES: u64 = 4096;
@@ -39,16 +36,6 @@ const BARE_FOLDER: DescriptorStat = DescriptorStat {
 pub fn link<T: AsMut<Sandbox> + Send + 'static>(linker: &mut Linker<T>) -> wasmtime::Result<()> {
     types::add_to_linker::<T, HasSelf<Sandbox>>(linker, T::as_mut)?;
     preopens::add_to_linker::<T, HasSelf<Sandbox>>(linker, T::as_mut)
-}
-
-/// The preopened `/`, which holds nothing. A C library fails a path that no preopen covers without
-/// asking the host, which could then not say what to grant.
-struct Ungranted;
-
-struct Listing {
-    entries: cap_std::fs::ReadDir,
-    place: Arc<Place>,
-    position: Position,
 }
 
 fn lend(fd: &Fd) -> Fd {
@@ -73,11 +60,6 @@ macro_rules! in_parent {
 impl Sandbox {
     fn stock(&mut self) -> WasiFilesystemCtxView<'_> {
         self.filesystem()
-    }
-
-    fn push_folder(&mut self, folder: cap_std::fs::Dir) -> FsResult<Fd> {
-        let dir = Dir::new(folder.into_std_file(), FsPerms::ReadWrite, OpenMode::READ, true);
-        Ok(self.table.push(Descriptor::Dir(dir))?)
     }
 
     fn granted(&self, fd: Fd) -> FsResult<Fd> {
@@ -107,29 +89,17 @@ impl Sandbox {
     }
 }
 
-impl preopens::Host for Sandbox {
-    fn get_directories(&mut self) -> wasmtime::Result<Vec<(Fd, String)>> {
-        let grants = self.scope.grants.clone();
-        let mut opened = Vec::new();
-        for mount in &grants.folders.0 {
-            let open = self.scope.descriptor();
-            wasmtime::ensure!(open.is_some(), "too many open files");
-            let fd = self.push_folder(mount.root.try_clone()?)?;
-            let rule = mount.rules.at_root(&mount.host_path).rule().map(|rule| (rule, Vec::new()));
-            let place = Place { mount: mount.clone(), names: Vec::new(), rule, _open: open };
-            self.files.0.insert(fd.rep(), Arc::new(place));
-            opened.push((fd, mount.guest_path.clone()));
-        }
-        if grants.folders.guest_paths().all(|path| path != "/") {
-            opened.push((Resource::new_own(self.table.push(Ungranted)?.rep()), "/".into()));
-        }
-        Ok(opened)
-    }
-}
-
 impl types::Host for Sandbox {
+    fn convert_error_code(&mut self, error: FsError) -> wasmtime::Result<ErrorCode> {
+        let code = error.downcast()?;
+        // WASI has no code for a lack of descriptors, and by here the system's own is lost.
+        if code == ErrorCode::Io {
+            self.scope.deny(Denial::of_host("has run out of descriptors, or its disk has failed"));
+        }
+        Ok(code)
+    }
+
     pass_on! { types::Host, stock;
-        fn convert_error_code(error: FsError) -> wasmtime::Result<ErrorCode>;
         fn filesystem_error_code(error: Resource<wasmtime::Error>) -> wasmtime::Result<Option<ErrorCode>>;
     }
 }
@@ -222,12 +192,7 @@ impl HostDescriptor for Sandbox {
     }
 
     async fn read_directory(&mut self, fd: Fd) -> FsResult<Resource<DirectoryEntryStream>> {
-        let (mount, found) = self.find(&fd, ".", true, Intent::Read)?;
-        let permit = self.scope.descriptor().ok_or(ErrorCode::InsufficientMemory)?;
-        let entries = found.parent.open_dir_nofollow(found.name())?.entries()?;
-        let place = Arc::new(Place { mount, names: found.names, rule: None, _open: Some(permit) });
-        let listing = self.table.push(Listing { entries, place, position: found.position })?;
-        Ok(Resource::new_own(listing.rep()))
+        self.list(&fd)
     }
 
     async fn create_directory_at(&mut self, fd: Fd, path: String) -> FsResult<()> {
@@ -253,19 +218,7 @@ impl HostDescriptor for Sandbox {
     }
 
     async fn rename_at(&mut self, fd: Fd, path: String, new_fd: Fd, new_path: String) -> FsResult<()> {
-        let (from_mount, from) = self.find_entry(&fd, &path)?;
-        let (to_mount, to) = self.find_entry(&new_fd, &new_path)?;
-        let moved = from.metadata.as_ref().ok_or(ErrorCode::NoEntry)?;
-        let why = if !moved.is_file() && !moved.is_dir() {
-            "it is a link or a special file"
-        } else if from_mount.rules.pins(&from.position) || to_mount.rules.pins(&to.position) {
-            "that could expose or create a hidden or protected file"
-        } else {
-            keep_permissions(&from, &to)?;
-            return Ok(from.parent.rename(from.name(), &to.parent, to.name())?);
-        };
-        let (from, to) = (from_mount.guest_path_of(&from.names), to_mount.guest_path_of(&to.names));
-        Err(refuse(&self.scope, Denial::of(format!("moving {from} to {to}: {why}"))))
+        self.rename(&fd, &path, &new_fd, &new_path)
     }
 
     async fn set_times_at(
@@ -382,59 +335,5 @@ impl HostDescriptor for Sandbox {
     async fn sync_data(&mut self, fd: Fd) -> FsResult<()> {
         let fd = self.granted(fd)?;
         self.stock().sync_data(fd).await
-    }
-}
-
-/// Saving a file atomically means renaming a new one over it, and WASI cannot set permissions.
-/// Without this, every such save would make a private file public and a script unrunnable.
-fn keep_permissions(from: &Found, to: &Found) -> std::io::Result<()> {
-    match (&from.metadata, &to.metadata) {
-        (Some(new), Some(old))
-            if new.is_file() && old.is_file() && new.permissions() != old.permissions() =>
-        {
-            let mut options = cap_std::fs::OpenOptions::new();
-            cap_fs_ext::OpenOptionsFollowExt::follow(options.read(true), cap_fs_ext::FollowSymlinks::No);
-            #[cfg_attr(not(unix), expect(unused_mut))]
-            let mut permissions = old.permissions();
-            #[cfg(unix)]
-            {
-                use cap_std::fs::PermissionsExt;
-                permissions.set_mode(permissions.mode() & 0o777);
-            }
-            from.parent.open_with(from.name(), &options)?.set_permissions(permissions)
-        }
-        _ => Ok(()),
-    }
-}
-
-impl types::HostDirectoryEntryStream for Sandbox {
-    async fn read_directory_entry(
-        &mut self,
-        stream: Resource<DirectoryEntryStream>,
-    ) -> FsResult<Option<DirectoryEntry>> {
-        let listing: &mut Listing = self.table.get_mut(&Resource::new_borrow(stream.rep()))?;
-        for entry in &mut listing.entries {
-            let entry = entry?;
-            // WASI has no way to name a file whose name is not UTF-8.
-            let Ok(name) = entry.file_name().into_string() else { continue };
-            listing.place.mount.rules.enter(&mut listing.position, &name);
-            let hidden = listing.position.rule().is_some_and(Rule::hides);
-            listing.position.leave();
-            if !hidden {
-                let type_ = match entry.file_type()? {
-                    kind if kind.is_file() => DescriptorType::RegularFile,
-                    kind if kind.is_dir() => DescriptorType::Directory,
-                    kind if kind.is_symlink() => DescriptorType::SymbolicLink,
-                    _ => DescriptorType::Unknown,
-                };
-                return Ok(Some(DirectoryEntry { type_, name }));
-            }
-        }
-        Ok(None)
-    }
-
-    fn drop(&mut self, stream: Resource<DirectoryEntryStream>) -> wasmtime::Result<()> {
-        self.table.delete(Resource::<Listing>::new_own(stream.rep()))?;
-        Ok(())
     }
 }

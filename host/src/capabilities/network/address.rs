@@ -8,8 +8,9 @@ use ipnet::IpNet;
 use url::Host;
 
 use super::config_key;
-use crate::capabilities::scope::Denial;
-use crate::config::{Destination, HostGrant, is_localhost, is_loopback};
+use crate::capabilities::denial::Denial;
+use crate::config::{Destination, HostGrant};
+use crate::hostname::{is_localhost, is_loopback};
 
 /// IANA's special-purpose ranges, and the one address in public space that a cloud keeps for itself.
 static NOT_PUBLIC: LazyLock<Vec<IpNet>> = LazyLock::new(|| {

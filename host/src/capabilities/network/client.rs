@@ -13,7 +13,8 @@ use url::Host;
 
 use super::address::{self, Reach};
 use super::canned;
-use crate::config::{CannedReply, Destination, Scheme, is_loopback, parse_host};
+use crate::config::{CannedReply, Destination, Scheme};
+use crate::hostname::{is_loopback, parse_host};
 use crate::tls::Trust;
 
 /// `HTTPS_PROXY`, `HTTP_PROXY`, `ALL_PROXY` and `NO_PROXY`, as the client itself reads them.

@@ -15,9 +15,11 @@ use super::address::{Forbidden, Reach};
 use super::body::{Masked, Metered};
 use super::canned::NotCanned;
 use super::{grants_for, permit};
-use crate::capabilities::scope::{Allowance, Denial, Scope};
+use crate::capabilities::denial::Denial;
+use crate::capabilities::scope::{Allowance, Scope};
 use crate::capabilities::secrets::StreamMask;
-use crate::config::{Destination, Scheme, parse_host};
+use crate::config::{Destination, Scheme};
+use crate::hostname::parse_host;
 use crate::text;
 
 /// Many servers take the method from one of these, whatever the request line says.
@@ -183,6 +185,10 @@ fn explain(scope: &Scope, destination: &Destination, error: &anyhow::Error) -> E
     if let Some(request) = error.downcast_ref::<NotCanned>() {
         scope.deny(Denial::of(request));
         return Error::HttpRequestDenied;
+    }
+    if let Some(shortage) = Denial::shortage(error.root_cause()) {
+        scope.deny(shortage);
+        return Error::ConnectionLimitReached;
     }
     // Only the last cause is shown: the first repeats the URL, with its query.
     let cause = scope.grants.secrets.mask.text(error.root_cause().to_string());

@@ -11,7 +11,8 @@ pub use client::Network;
 pub use http::Outbound;
 pub use sockets::{Sockets, allow_only_connecting, link};
 
-use super::scope::{Denial, Scope};
+use super::denial::Denial;
+use super::scope::Scope;
 use crate::config::{Destination, HostGrant, Scheme};
 use address::Reach;
 

@@ -24,9 +24,11 @@ use wasmtime_wasi::sockets::{SocketAddrUse, WasiSocketsCtxView, WasiSocketsView}
 
 use super::{address, permit};
 use crate::capabilities::Sandbox;
-use crate::capabilities::scope::{Allowance, Denial, Scope};
+use crate::capabilities::denial::Denial;
+use crate::capabilities::scope::{Allowance, Scope};
 use crate::capabilities::streams::{guard_input, guard_output, pass_on};
-use crate::config::{Destination, Scheme, parse_host};
+use crate::config::{Destination, Scheme};
+use crate::hostname::parse_host;
 
 type Socket = Resource<TcpSocket>;
 type Streams = (Resource<DynInputStream>, Resource<DynOutputStream>);

@@ -12,7 +12,7 @@ use anyhow::{Result, anyhow};
 use clap::Args;
 
 use super::args::ConfigFile;
-use super::query::write;
+use super::output::write;
 use crate::text::{one_line, printable};
 use crate::user_file::UserFile;
 use client::Client;

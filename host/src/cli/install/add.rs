@@ -15,7 +15,7 @@ use super::{consent, screen};
 use crate::catalog::settings;
 use crate::cli::Exit;
 use crate::cli::args::ConfigFile;
-use crate::cli::query::write;
+use crate::cli::output::write;
 use crate::config::{Approve, Grant, Name, PluginConfig};
 use crate::contract::{Description, PermissionKind, Setting};
 use crate::source::Source;
@@ -71,9 +71,12 @@ pub async fn run(options: Options) -> Result<Exit> {
     let description = &candidate.found.description;
     write(format!("{}\n", screen::plugin(&candidate)).as_bytes())?;
     let terms = agree(&desk, &options, description, given)?;
-    if !options.yes && !consent::confirm(&format!("Add it as `{name}`?"), false)? {
-        eprintln!("Nothing was changed.");
-        return Ok(Exit::Failed);
+    if !options.yes {
+        eprint!("If it is added, {}", grants::summary(name, &terms.grants));
+        if !consent::confirm(&format!("Add it as `{name}`?"), false)? {
+            eprintln!("Nothing was changed.");
+            return Ok(Exit::Failed);
+        }
     }
 
     let mut editor = desk.edit()?;

@@ -12,9 +12,10 @@ use walkdir::WalkDir;
 use super::desk::Desk;
 use crate::cli::Exit;
 use crate::cli::args::ConfigFile;
-use crate::cli::query::write;
+use crate::cli::output::write;
 use crate::config::Config;
 use crate::home::{self, Home};
+use crate::sha256;
 use crate::source::{self, Fetcher, Source};
 use crate::{author, catalog, runtime};
 
@@ -44,7 +45,7 @@ enum Action {
 /// Keeps the plugins of this config from being pruned by a command that uses another.
 pub fn remember(home: &Home, config: &Path) -> Result<()> {
     let path = config.to_string_lossy();
-    home::create_private(&home.cache.join(CONFIGS).join(source::digest(path.as_bytes())), path.as_bytes())
+    home::create_private(&home.cache.join(CONFIGS).join(sha256::of(path.as_bytes())), path.as_bytes())
 }
 
 pub struct Survey {
@@ -69,7 +70,7 @@ pub fn survey(desk: &Desk) -> Result<Survey> {
     let configs: HashSet<_> =
         remembered.map(PathBuf::from).chain([desk.file.clone(), desk.home.default_config()]).collect();
     let bundled = source::bundled_names().filter_map(|name| Source::Bundled(name).read().ok());
-    let mut used: HashSet<_> = bundled.map(|component| source::digest(&component)).collect();
+    let mut used: HashSet<_> = bundled.map(|component| sha256::of(&component)).collect();
     for file in configs.iter().filter(|file| file.exists()) {
         used.extend(catalog::digests(
             &Config::load(file).context("cannot tell what is in use while a config does not load")?,

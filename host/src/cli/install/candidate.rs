@@ -8,9 +8,9 @@ use serde_json::{Value, json};
 
 use super::desk::Desk;
 use super::{progress, screen};
-use crate::catalog::{self, Inspection};
+use crate::catalog::Inspection;
 use crate::cli::Exit;
-use crate::cli::query::write;
+use crate::cli::output::write;
 use crate::config::{Config, Grant, Pin, PluginConfig, Profile};
 use crate::error::{Error, ErrorKind};
 use crate::source::{Signer, Source, TrustedRoot};
@@ -93,9 +93,7 @@ impl Candidate {
             }
         };
         let size = release.size;
-        let compiler = std::env::current_exe()?;
-        let inspecting =
-            catalog::inspect(release.copy.clone(), &plugin.name, plugin.limits, &desk.home, compiler);
+        let inspecting = desk.inspector().await?.inspect(release.copy.clone(), &plugin.name, plugin.limits);
         let found =
             progress::compiling(size, inspecting).await.with_context(|| format!("{source} does not load"))?;
         Ok(Self {

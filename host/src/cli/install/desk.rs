@@ -3,11 +3,14 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
+use tokio::sync::OnceCell;
 
 use super::cache;
+use crate::catalog::Inspector;
 use crate::cli::args::ConfigFile;
 use crate::config::{Config, Editor, Grant};
 use crate::home::Home;
+use crate::runtime::Compiler;
 use crate::source::Fetcher;
 use crate::state::State;
 use crate::text;
@@ -21,6 +24,7 @@ pub struct Desk {
     pub here: PathBuf,
     /// Whether a command that is suggested must name the config too.
     is_named: bool,
+    inspector: OnceCell<Inspector>,
 }
 
 impl Desk {
@@ -30,6 +34,7 @@ impl Desk {
             file: std::path::absolute(options.named().unwrap_or_else(|| home.default_config()))?,
             here: std::env::current_dir().context("cannot find the current folder")?,
             is_named: options.config.is_some(),
+            inspector: OnceCell::new(),
             home,
         })
     }
@@ -58,6 +63,10 @@ impl Desk {
 
     pub fn fetcher(&self, config: &Config) -> Result<Fetcher> {
         Ok(Fetcher::new(&self.home.cache, Trust::new(&config.ca_files)?))
+    }
+
+    pub async fn inspector(&self) -> Result<&Inspector> {
+        self.inspector.get_or_try_init(async || Inspector::new(&self.home, Compiler::this_program()?)).await
     }
 
     pub fn state(&self, config: &Config) -> Result<State> {

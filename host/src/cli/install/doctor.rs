@@ -11,10 +11,11 @@ use super::{cache, consent};
 use crate::capabilities::Secrets;
 use crate::catalog::{self, Plugin};
 use crate::cli::Exit;
-use crate::cli::query::write;
+use crate::cli::output::write;
 use crate::config::{Config, Grant, Lock, Pinning, PluginConfig};
 use crate::contract::PermissionKind;
-use crate::{source, text};
+use crate::runtime::Compiler;
+use crate::{sha256, text};
 
 /// Less than this is not worth the operator's time.
 const WORTH_PRUNING: u64 = 256 << 20;
@@ -81,7 +82,7 @@ pub async fn run(desk: &Desk) -> Result<Exit> {
 }
 
 async fn check_plugins(desk: &Desk, config: &Config, report: &mut Report) -> Result<()> {
-    let loaded = catalog::try_all(config.clone(), &desk.home, std::env::current_exe()?).await?;
+    let loaded = catalog::try_all(config.clone(), &desk.home, Compiler::this_program()?).await?;
     let editor = desk.look()?;
     for plugin in &config.plugins {
         let (name, errors) = (&plugin.name, report.errors);
@@ -110,6 +111,10 @@ async fn check_plugins(desk: &Desk, config: &Config, report: &mut Report) -> Res
             Ok(loaded) => {
                 report.ok(&format!("`{name}` loads"));
                 loaded.problems().iter().for_each(|problem| report.warning(&format!("`{name}`: {problem}")));
+                if let Some(kind) = loaded.lacks_for_any_tool().filter(|_| !plugin.has_personal_paths()) {
+                    report.warning(&format!("`{name}`: all of its tools are hidden, for want of a grant"));
+                    report.fix(&desk.grant_command("grant", name, &Grant { kind, target: None }));
+                }
                 check_pin(desk, plugin, report);
                 check_grants(desk, loaded, &grants, report)?;
             }
@@ -131,7 +136,7 @@ fn check_pin(desk: &Desk, plugin: &PluginConfig, report: &mut Report) {
     let (name, source) = (&plugin.name, &plugin.source);
     let finding = match &plugin.pinning {
         _ if source.path().is_none() || plugin.is_unpinned => return,
-        Pinning::To(pin, _) if source.read().is_ok_and(|now| source::digest(&now) != pin.sha256()) => {
+        Pinning::To(pin, _) if source.read().is_ok_and(|now| sha256::of(&now) != pin.sha256()) => {
             format!("`{name}`: {source} has changed, and the pinned version runs")
         }
         Pinning::To(..) => return,

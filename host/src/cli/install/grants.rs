@@ -6,7 +6,7 @@ use clap::Args;
 use super::desk::Desk;
 use super::{consent, screen};
 use crate::cli::Exit;
-use crate::cli::query::write;
+use crate::cli::output::write;
 use crate::config::Grant;
 use crate::contract::PermissionKind;
 

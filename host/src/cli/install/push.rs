@@ -7,7 +7,7 @@ use anyhow::{Context, Result, ensure};
 use super::candidate::Candidate;
 use super::consent;
 use super::desk::Desk;
-use crate::cli::query::write;
+use crate::cli::output::write;
 use crate::cli::{Exit, author};
 use crate::config::PluginConfig;
 use crate::source::{Artifact, SigningKey, Source};

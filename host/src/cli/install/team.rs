@@ -5,10 +5,10 @@ use clap::Subcommand;
 
 use super::desk::Desk;
 use crate::cli::Exit;
-use crate::cli::query::write;
+use crate::cli::output::write;
 use crate::config::{Name, Scope};
 use crate::state::State;
-use crate::{source, text};
+use crate::{sha256, text};
 
 #[derive(Subcommand)]
 pub enum TokenAction {
@@ -42,7 +42,7 @@ pub fn token(desk: &Desk, action: TokenAction) -> Result<Exit> {
                 !editor.has_token(&name),
                 "there is already a token named `{name}`; remove it first, or choose another name"
             );
-            editor.add_token(&name, &source::digest(token.as_bytes()), &Scope::names(scope), &group)?;
+            editor.add_token(&name, &sha256::of(token.as_bytes()), &Scope::names(scope), &group)?;
             desk.save(editor)?;
             eprintln!("This token is not shown again. Its user sends `Authorization: Bearer TOKEN`.");
             token + "\n"
@@ -65,6 +65,7 @@ pub fn token(desk: &Desk, action: TokenAction) -> Result<Exit> {
             );
             editor.remove_token(&name);
             desk.save(editor)?;
+            desk.config()?.auth.and_then(|auth| auth.emptiness()).inspect(|why| eprintln!("warning: {why}"));
             format!("Removed the token {name:?}.\n")
         }
     };

@@ -7,11 +7,11 @@ use super::candidate::{Candidate, SignerOptions, ensure_signer, refusal};
 use super::desk::Desk;
 use super::{consent, screen};
 use crate::cli::args::ConfigFile;
-use crate::cli::query::write;
+use crate::cli::output::write;
 use crate::cli::{Exit, report};
 use crate::config::{Config, Grant, Pin, Pinning, PluginConfig};
 use crate::contract::PermissionRequest;
-use crate::error::Error;
+use crate::error::{Error, ErrorKind};
 use crate::source::{Signer, Source};
 
 #[derive(Args)]
@@ -66,15 +66,7 @@ async fn update(
     }
     let entry = config.lock.entry(plugin, &config.plugins, desk.base());
     let old = entry.map(|(_, pin)| &**pin);
-    let is_pinned_signer = named.is_none();
-    let signer = named.or_else(|| old?.signer.clone());
-    ensure_signer(config, &plugin.source, signer.as_ref())?;
-    let candidate = Candidate::get(desk, config, plugin, signer).await.map_err(|error| match error.downcast_ref::<Error>() {
-        Some(Error { kind, message }) if is_pinned_signer && *kind == crate::ErrorKind::Denied => refusal(format!(
-            "{message}. If its publisher has announced a new signer, name that with --key, or --identity and --issuer"
-        )),
-        _ => error,
-    })?;
+    let candidate = fetch(desk, config, plugin, old, named).await?;
 
     let (source, granted) = {
         let editor = desk.look()?;
@@ -91,36 +83,12 @@ async fn update(
     };
     let requests: Vec<_> = candidate.found.description.permissions.iter().filter(is_new).collect();
 
-    let mut grants = Vec::new();
     let is_same = old == Some(&new);
     if !is_same {
-        let shown = match old {
-            Some(old) => {
-                screen::change(name, old, &new, &candidate)
-                    + &screen::requests("It now also asks to", requests.iter().copied())
-            }
-            None => screen::plugin(&candidate),
-        };
-        write(format!("{shown}\n{}", super::grants::summary(name, &granted)).as_bytes())?;
-        if old.is_some_and(|old| old.definitions.own_name() != new.definitions.own_name()) {
-            consent::note(
-                "Warning",
-                "it now calls itself by another name, so it would start with an empty store.",
-            );
-        }
-        if !yes {
-            consent::ensure_attended("to accept the above, run it again with --yes")?;
-            if !consent::confirm(&format!("Run this version of `{name}` from now on?"), false)? {
-                return say("stays as it was").map(|_| Exit::Failed);
-            }
-            for request in consent::grantable(requests.iter().copied()) {
-                grants.extend(consent::ask_about(desk, &request)?);
-            }
-            if !grants.is_empty() {
-                consent::warn_of_leaks(&[&granted[..], &grants].concat());
-            }
-        }
+        show(name, old, &new, &candidate, &requests, &granted)?;
     }
+    let agreed = if is_same || yes { Some(Vec::new()) } else { ask(desk, name, &requests, &granted)? };
+    let Some(grants) = agreed else { return say("stays as it was").map(|_| Exit::Failed) };
 
     let mut editor = desk.edit()?;
     let replaced = editor.lock.plugins.remove(entry.map_or(name, |(key, _)| key));
@@ -134,4 +102,71 @@ async fn update(
     say(if is_same { "is up to date" } else { "is updated" })?;
     consent::show_unmet(desk, name, requests.into_iter(), &grants);
     Ok(Exit::Success)
+}
+
+/// The latest version, which must be signed by the signer that is `named`, or else by the pinned one.
+async fn fetch(
+    desk: &Desk,
+    config: &Config,
+    plugin: &PluginConfig,
+    old: Option<&Pin>,
+    named: Option<Signer>,
+) -> Result<Candidate> {
+    const NEW_SIGNER: &str =
+        "If its publisher has announced a new signer, name that with --key, or --identity and --issuer";
+    let is_pinned_signer = named.is_none();
+    let signer = named.or_else(|| old?.signer.clone());
+    ensure_signer(config, &plugin.source, signer.as_ref())?;
+    Candidate::get(desk, config, plugin, signer).await.map_err(|error| match error.downcast_ref() {
+        Some(Error { kind: ErrorKind::Denied, message }) if is_pinned_signer => {
+            refusal(format!("{message}. {NEW_SIGNER}"))
+        }
+        _ => error,
+    })
+}
+
+fn show(
+    name: &str,
+    old: Option<&Pin>,
+    new: &Pin,
+    candidate: &Candidate,
+    requests: &[&PermissionRequest],
+    granted: &[Grant],
+) -> Result<()> {
+    let shown = match old {
+        Some(old) => {
+            screen::change(name, old, new, candidate)
+                + &screen::requests("It now also asks to", requests.iter().copied())
+        }
+        None => screen::plugin(candidate),
+    };
+    write(format!("{shown}\n{}", super::grants::summary(name, granted)).as_bytes())?;
+    if old.is_some_and(|old| old.definitions.own_name() != new.definitions.own_name()) {
+        consent::note(
+            "Warning",
+            "it now calls itself by another name, so it would start with an empty store.",
+        );
+    }
+    Ok(())
+}
+
+/// The grants that the operator adds. None if they refuse the version.
+fn ask(
+    desk: &Desk,
+    name: &str,
+    requests: &[&PermissionRequest],
+    granted: &[Grant],
+) -> Result<Option<Vec<Grant>>> {
+    consent::ensure_attended("to accept the above, run it again with --yes")?;
+    if !consent::confirm(&format!("Run this version of `{name}` from now on?"), false)? {
+        return Ok(None);
+    }
+    let mut grants = Vec::new();
+    for request in consent::grantable(requests.iter().copied()) {
+        grants.extend(consent::ask_about(desk, &request)?);
+    }
+    if !grants.is_empty() {
+        consent::warn_of_leaks(&[granted, &grants].concat());
+    }
+    Ok(Some(grants))
 }

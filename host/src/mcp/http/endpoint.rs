@@ -3,39 +3,31 @@
 
 use std::convert::Infallible;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
-use std::time::Duration;
+use std::sync::atomic::AtomicBool;
 
 use bytes::Bytes;
 use http::header::AUTHORIZATION;
 use http::request::Parts;
 use http::{Method, Request, StatusCode};
-use http_body::Body;
-use http_body_util::{BodyExt, Full, LengthLimitError, Limited};
+use http_body_util::Full;
 use hyper::body::Incoming;
 use rmcp::transport::streamable_http_server::session::local::LocalSessionManager;
 use rmcp::transport::{StreamableHttpServerConfig, StreamableHttpService};
-use tokio::sync::{Semaphore, SemaphorePermit};
 use tokio_util::sync::CancellationToken;
 
 use super::auth::{Door, HttpAuth};
+use super::bodies::Bodies;
 use super::glance::Glance;
-use super::replies::{Refusal, Response, TEXT, reply};
+use super::replies::{Refusal, Response};
 use super::sessions::Sessions;
 use super::site::Site;
 use crate::config::HttpConfig;
 use crate::gate::{self, Caller};
 use crate::identity::Identity;
 use crate::mcp::handler::Handler;
-use crate::mcp::{LARGEST_MESSAGE, Server, SessionEnd, places};
-use crate::telemetry::Load;
+use crate::mcp::{LARGEST_MESSAGE, Server, SessionEnd};
 
-/// All large bodies together, in KiB. Small ones are bounded by the number of connections.
-const MOST_BODY_KIB: usize = 512 << 10;
-const SMALL_BODY: u64 = 64 << 10;
 const SESSION: &str = "mcp-session-id";
-const METRICS_SCOPE: &str = "corral:metrics";
-const OPEN_METRICS: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
 
 tokio::task_local! {
     /// rmcp makes a handler without saying for which request.
@@ -43,14 +35,13 @@ tokio::task_local! {
 }
 
 pub struct Endpoint {
-    server: Arc<Server>,
-    site: Site,
-    door: Door,
-    client_timeout: Duration,
-    bodies: Semaphore,
-    sessions: Sessions,
+    pub(super) server: Arc<Server>,
+    pub(super) site: Site,
+    pub(super) door: Door,
+    bodies: Bodies,
+    pub(super) sessions: Sessions,
     /// A reload does not make it unready again, or one edit would take every replica out at once.
-    has_started: AtomicBool,
+    pub(super) has_started: AtomicBool,
     mcp: StreamableHttpService<Handler, LocalSessionManager>,
 }
 
@@ -75,8 +66,7 @@ impl Endpoint {
         Self {
             mcp: StreamableHttpService::new(handler, sessions.manager.clone(), config),
             door: Door::new(auth, &server.gate, &site),
-            client_timeout: limits.client_timeout,
-            bodies: Semaphore::new(MOST_BODY_KIB),
+            bodies: Bodies::new(limits.client_timeout),
             has_started: AtomicBool::new(false),
             server,
             site,
@@ -99,84 +89,25 @@ impl Endpoint {
         Ok(response)
     }
 
-    async fn answer_other(&self, head: &Parts, path: &str) -> Result<Response, Refusal> {
-        let (gate, unknown) =
-            (&self.server.gate, || Refusal::new(StatusCode::NOT_FOUND, "MCP is served at /mcp."));
-        match path {
-            _ if head.method != Method::GET && head.method != Method::HEAD => Err(unknown()),
-            "/healthz" => Ok(reply(TEXT, "ok".into())),
-            "/readyz" => match self.ailment().await {
-                Some(why) => Err(Refusal::new(StatusCode::SERVICE_UNAVAILABLE, why)),
-                None => Ok(reply(TEXT, "ok".into())),
-            },
-            "/metrics" => {
-                self.door.admit(gate, head.headers.get(AUTHORIZATION).cloned(), Some(METRICS_SCOPE)).await?;
-                let load = Load {
-                    requests: self.server.calls.taken(),
-                    sessions: self.sessions.count().await,
-                    ..gate.load()
-                };
-                Ok(reply(OPEN_METRICS, gate.metrics().render(load)))
-            }
-            _ if self.site.is_metadata(path) => {
-                Ok(reply("application/json", self.door.metadata(gate).await.ok_or_else(unknown)?.to_string()))
-            }
-            _ => Err(unknown()),
-        }
-    }
-
-    async fn ailment(&self) -> Option<&'static str> {
-        let gate = &self.server.gate;
-        let has_started = gate.has_tried_all_plugins();
-        if !(self.has_started.fetch_or(has_started, Ordering::Relaxed) || has_started) {
-            return Some("The plugins are still loading.");
-        }
-        gate.ailment().or(self.door.ailment(gate).await)
-    }
-
     async fn answer_mcp(&self, mut head: Parts, body: Incoming) -> Result<Response, Refusal> {
-        let gate = &self.server.gate;
         // Taken out, so that nothing further in can log it or pass it on.
-        let identity = self.door.admit(gate, head.headers.remove(AUTHORIZATION), None).await?;
-        let (body, _room) = self.receive(body).await?;
-        let header = |name: &str| head.headers.get(name).map(|value| value.to_str().unwrap_or_default());
-        let unknown = || Refusal::new(StatusCode::NOT_FOUND, "There is no such session. Open a new one.");
-        let end = header(SESSION).map(|id| self.sessions.end_of(id, &identity).ok_or_else(unknown));
-
-        // rmcp refuses a body that its headers belie, so most need not be parsed twice.
-        let is_stateless = header("mcp-method").is_some_and(|method| method != "initialize")
-            && header("mcp-protocol-version").is_some_and(|version| version >= "2026-07-28");
-        let has_scoped_rules = !identity.is_operator()
-            && gate.config(|it| it.auth.as_ref().is_some_and(|auth| auth.has_scoped_rules));
-        let must_look = has_scoped_rules || (!is_stateless && (end.is_none() || !identity.is_operator()));
-        let glance = if must_look { Glance::at(&body) } else { Glance::default() };
-        let end = if is_stateless { end.and_then(Result::ok) } else { end.transpose()? };
-        if has_scoped_rules {
-            Box::pin(self.check_scopes(&glance, &identity)).await?;
-        }
-        if takes_a_place(header("mcp-method").unwrap_or(glance.method())) {
-            self.server.calls.take(&identity).map_err(|full| Refusal::full(full, "requests in flight"))?;
-        }
-        if let (Some("tools/call"), Some(tool)) = (header("mcp-method"), header("mcp-name")) {
-            // An encoded name is left for rmcp to decode.
-            gate.load_tool(Some(tool).filter(|name| !name.starts_with("=?")), &identity).await;
-        }
-        let place = match head.method == Method::POST && end.is_none() && glance.is_initialize() {
+        let identity = self.door.admit(&self.server.gate, head.headers.remove(AUTHORIZATION), None).await?;
+        let (body, _room) = self.bodies.receive(body).await?;
+        let session = self.session_of(&mut head, &identity)?;
+        let glance = self.screen(&head, &body, &identity, session.is_some()).await?;
+        let place = match head.method == Method::POST && session.is_none() && glance.is_initialize() {
             true => Some(
                 self.sessions.make_room(&identity).await.map_err(|full| Refusal::full(full, "sessions"))?,
             ),
             false => None,
         };
 
-        // Only a session that is this user's is ever named to rmcp, whichever header it would have read.
-        let session = end.as_ref().and_then(|_| head.headers.get(SESSION).cloned());
-        head.headers.remove(SESSION);
-        head.headers.extend(session.map(|id| (http::HeaderName::from_static(SESSION), id)));
         head.extensions.insert(identity.clone());
-        end.clone().map(|end| head.extensions.insert(end));
-        let ending = end.filter(|_| head.method == Method::DELETE);
+        session.clone().map(|end| head.extensions.insert(end));
+        let ending = session.filter(|_| head.method == Method::DELETE);
         let response =
             USER.scope(identity.clone(), self.mcp.handle(Request::from_parts(head, Full::new(body)))).await;
+
         if let Some((place, id)) = place.zip(response.headers().get(SESSION).and_then(|id| id.to_str().ok()))
         {
             self.sessions.opened(id, &identity, place);
@@ -187,25 +118,44 @@ impl Endpoint {
         Ok(response)
     }
 
-    async fn receive(&self, body: Incoming) -> Result<(Bytes, SemaphorePermit<'_>), Refusal> {
-        let too_large = || {
-            Refusal::new(
-                StatusCode::PAYLOAD_TOO_LARGE,
-                "The message is larger than the limit of 16 MiB. Send less at once.",
-            )
-        };
-        let size = body.size_hint().exact().unwrap_or(LARGEST_MESSAGE as u64);
-        if size > LARGEST_MESSAGE as u64 {
-            return Err(too_large());
+    /// Only a session that is this user's stays in `head`, whichever header rmcp would have read.
+    fn session_of(&self, head: &mut Parts, identity: &Identity) -> Result<Option<SessionEnd>, Refusal> {
+        let Some(id) = head.headers.remove(SESSION) else { return Ok(None) };
+        match self.sessions.end_of(id.to_str().unwrap_or_default(), identity) {
+            Some(end) => {
+                head.headers.insert(SESSION, id);
+                Ok(Some(end))
+            }
+            None if is_stateless(head) => Ok(None),
+            None => Err(Refusal::new(StatusCode::NOT_FOUND, "There is no such session. Open a new one.")),
         }
-        let room = self.bodies.try_acquire_many(if size > SMALL_BODY { (size >> 10) as u32 } else { 0 });
-        let room = room.map_err(|_| Refusal::full(places::Full::ForAll, "requests in flight"))?;
-        match tokio::time::timeout(self.client_timeout, Limited::new(body, LARGEST_MESSAGE).collect()).await {
-            Ok(Ok(body)) => Ok((body.to_bytes(), room)),
-            Ok(Err(error)) if error.is::<LengthLimitError>() => Err(too_large()),
-            Ok(Err(_)) => Err(Refusal::new(StatusCode::BAD_REQUEST, "The request's body was cut short.")),
-            Err(_) => Err(Refusal::new(StatusCode::REQUEST_TIMEOUT, "The request did not arrive in time.")),
+    }
+
+    /// Refuses what has an HTTP status of its own, and loads the tool whose headers rmcp will check.
+    async fn screen(
+        &self,
+        head: &Parts,
+        body: &Bytes,
+        identity: &Arc<Identity>,
+        in_session: bool,
+    ) -> Result<Glance, Refusal> {
+        let (gate, method) = (&self.server.gate, header(head, "mcp-method"));
+        let has_scoped_rules = !identity.is_operator()
+            && gate.config(|it| it.auth.as_ref().is_some_and(|auth| auth.has_scoped_rules));
+        // rmcp refuses a body that its headers belie, so most need not be parsed twice.
+        let must_look = has_scoped_rules || !(is_stateless(head) || (in_session && identity.is_operator()));
+        let glance = if must_look { Glance::at(body) } else { Glance::default() };
+        if has_scoped_rules {
+            Box::pin(self.check_scopes(&glance, identity)).await?;
         }
+        if takes_a_place(method.unwrap_or(glance.method())) {
+            self.server.calls.take(identity).map_err(|full| Refusal::full(full, "requests in flight"))?;
+        }
+        if let (Some("tools/call"), Some(tool)) = (method, header(head, "mcp-name")) {
+            // An encoded name is left for rmcp to decode.
+            gate.load_tool(Some(tool).filter(|name| !name.starts_with("=?")), identity).await;
+        }
+        Ok(glance)
     }
 
     /// The gate would refuse such a request anyway. A 403 lets the client ask its user for more.
@@ -217,6 +167,15 @@ impl Endpoint {
             config.auth.as_ref().map_or(Ok(()), |auth| Err(self.door.forbid(auth, identity, &scopes)))
         })
     }
+}
+
+fn header<'a>(head: &'a Parts, name: &str) -> Option<&'a str> {
+    head.headers.get(name).map(|value| value.to_str().unwrap_or_default())
+}
+
+fn is_stateless(head: &Parts) -> bool {
+    header(head, "mcp-method").is_some_and(|method| method != "initialize")
+        && header(head, "mcp-protocol-version").is_some_and(|version| version >= "2026-07-28")
 }
 
 /// Whether a request counts as one in flight.

@@ -1,9 +1,11 @@
 //! Streamable HTTP at `/mcp`: accepting connections, and shutting down without losing a call.
 
 mod auth;
+mod bodies;
 mod endpoint;
 mod glance;
 mod patience;
+mod probes;
 mod replies;
 mod sessions;
 mod site;
@@ -56,6 +58,7 @@ pub async fn serve_http(
     let (server, site) = (Server::new(gate, calls, stop.clone()), Site::new(address, &limits));
     let end_streams = CancellationToken::new();
     tracing::info!("listening on {}; {auth}", site.listening);
+    server.gate.config(|config| config.auth.as_ref()?.emptiness()).inspect(|why| tracing::warn!("{why}"));
     let endpoint = Arc::new(Endpoint::new(server.clone(), site, auth, &limits, end_streams.clone()));
 
     let mut http = http1::Builder::new();

@@ -13,7 +13,7 @@ use tokio_postgres_rustls::MakeRustlsConnect;
 use tokio_util::task::AbortOnDropHandle;
 
 use super::Unavailable;
-use crate::config::{is_loopback, parse_host};
+use crate::hostname::{is_loopback, parse_host};
 use crate::state::sql::{Cell, Row};
 use crate::tls::Trust;
 
@@ -81,17 +81,18 @@ impl Connection {
         self.client.batch_execute(sql).await.map_err(classified)
     }
 
+    pub async fn prepared(&self, sql: &'static str) -> Result<Statement> {
+        if let Some(known) = self.statements.lock().get(sql) {
+            return Ok(known.clone());
+        }
+        let statement = self.client.prepare(sql).await.map_err(classified)?;
+        self.statements.lock().insert(sql, statement.clone());
+        Ok(statement)
+    }
+
     pub async fn query(&self, sql: &'static str, params: Vec<Cell>) -> Result<Vec<Row>> {
+        let statement = self.prepared(sql).await?;
         let rows = async {
-            let known = self.statements.lock().get(sql).cloned();
-            let statement = match known {
-                Some(statement) => statement,
-                None => {
-                    let statement = self.client.prepare(sql).await?;
-                    self.statements.lock().insert(sql, statement.clone());
-                    statement
-                }
-            };
             let cells = async |row: tokio_postgres::Row| {
                 let cells = (0..row.len()).map(|column| row.try_get(column));
                 Ok(Row(cells.collect::<Result<Vec<_>, _>>()?.into_iter()))

@@ -166,4 +166,16 @@ impl Transaction for Open<'_> {
         let (connection, params) = (self.connection.clone(), params.iter().map(Into::into).collect());
         self.postgres.wait(async move { connection.query(sql, params).await })
     }
+
+    /// Pipelined, so that a batch takes a few round trips.
+    fn each(&self, sql: &'static str, lists: &[Vec<Param<'_>>]) -> Result<Vec<Option<Row>>> {
+        let connection = self.connection.clone();
+        let lists: Vec<Vec<_>> = lists.iter().map(|params| params.iter().map(Into::into).collect()).collect();
+        self.postgres.wait(async move {
+            connection.prepared(sql).await?;
+            let queries = lists.into_iter().map(|params| connection.query(sql, params));
+            let rows = futures_util::future::try_join_all(queries).await?;
+            Ok(rows.into_iter().map(|rows| rows.into_iter().next()).collect())
+        })
+    }
 }
