@@ -74,6 +74,11 @@ install_cosign() {
   [[ $(cosign version 2>/dev/null) == *"$version"* ]] || install_conda cosign "cosign=$version"
 }
 
+install_cargo_deny() {
+  local version=0.19.0
+  [[ $(cargo-deny --version 2>/dev/null) == *"$version"* ]] || install_conda cargo-deny "cargo-deny=$version"
+}
+
 install_registry() {
   command -v docker-registry >/dev/null || install_debian docker-registry
 }
