@@ -3,9 +3,10 @@
 from html import escape
 from statistics import median
 
-from parts import echo, files
+from parts import crowd, echo, files
 from report import number
 from samples import Cell, Samples
+from servers import SERVERS
 from targets import echo_cell
 
 # Each has a contrast of about 4 to 1, both on white and on nearly black.
@@ -31,6 +32,11 @@ def _files(column: str) -> dict[str, Cell]:
     return {label: Cell(files.TABLE, row, column) for label, row in rows.items()}
 
 
+def _crowd(column: str) -> dict[str, Cell]:
+    rows = {"Corral": crowd.INSTALLED, "ACT, with one": SERVERS["act"].title}
+    return {label: Cell(crowd.TABLE, row, column) for label, row in rows.items()}
+
+
 PEERS = ("corral", "act", "typescript-sdk", "python-sdk")
 MORE, LESS = "more is better", "less is better"
 PANELS = [
@@ -41,7 +47,9 @@ PANELS = [
     ("Calls a second over HTTP", MORE, _echo(echo.HTTP_RATE, "corral", "act")),
     ("Calls a second to a Python tool", MORE, _echo(echo.STDIO_RATE, "python", "python-sdk")),
     ("Read a file, ms", LESS, _files(files.READ)),
+    ("List a folder, ms", LESS, _files(files.LIST)),
     ("Find files by name, ms", LESS, _files(files.FIND)),
+    ("Warm start with many plugins, ms", LESS, _crowd(echo.START)),
 ]
 
 

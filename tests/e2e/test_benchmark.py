@@ -40,6 +40,11 @@ def figures(cell):
     return [float(part.split()[0].replace(",", "")) for part in cell.split("→")]
 
 
+def has_figures(column, cell):
+    # CPU time comes in ticks, and on a busy machine a short sample may have none.
+    return min(figures(cell)) > 0 or "CPU" in column or "cores" in column
+
+
 @pytest.fixture(scope="module")
 def saved(tmp_path_factory):
     return tmp_path_factory.mktemp("benchmark") / "samples.json"
@@ -61,7 +66,7 @@ def test_each_server_has_the_figures_of_its_transports(report):
             if server.endswith("-sdk") if over_http else server in ("oauth", "open"):
                 assert cell == "-"
             else:
-                assert figures(cell)[0] > 0, (server, title)
+                assert has_figures(title, cell), (server, title)
 
 
 @pytest.mark.parametrize(
@@ -74,15 +79,15 @@ def test_each_server_has_the_figures_of_its_transports(report):
         ("Features over HTTP, ms", 20, 5, {1, 2}),
         ("Features over CLI, ms", 19, 5, {1, 2}),
         ("Scale, ms", 12, 3, {2}),
-        ("Soak", 2, 3, {1}),
+        ("Soak", 2, 4, {1}),
     ],
 )
 def test_a_table_is_full(report, title, rows, columns, sizes):
     table = tables(report)[title]
     assert [len(row) for row in table.values()] == [columns] * rows
-    cells = [figures(cell) for row in table.values() for cell in row.values()]
-    assert {len(cell) for cell in cells} == sizes
-    assert min(map(min, cells)) > 0
+    cells = [item for row in table.values() for item in row.items()]
+    assert {len(figures(cell)) for _, cell in cells} == sizes
+    assert all(has_figures(column, cell) for column, cell in cells)
 
 
 def test_the_report_ends_with_the_targets_that_were_measured(report):

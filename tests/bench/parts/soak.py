@@ -75,6 +75,9 @@ def _mix(given: behaviour.Input, others: list[str]) -> list[Exchange]:
 
 
 def _read(plan: Plan, row: str, process: Path) -> None:
-    [kib] = re.findall(r"VmRSS:\s*(\d+)", (process / "status").read_text())
-    plan.samples.add(Cell(TABLE, row, MEMORY), int(kib) * 1024 / 1e6)
+    status = (process / "status").read_text()
+    # Pages of files come and go, and could hide a leak in the rest.
+    for column, label in ((MEMORY, "VmRSS"), ("of which anonymous", "RssAnon")):
+        [kib] = re.findall(rf"{label}:\s*(\d+)", status)
+        plan.samples.add(Cell(TABLE, row, column), int(kib) * 1024 / 1e6)
     plan.samples.add(Cell(TABLE, row, DESCRIPTORS), len(list((process / "fd").iterdir())))
