@@ -1,7 +1,9 @@
 """The store in PostgreSQL: how it behaves, reaching it, losing it and moving to it."""
 
+import contextlib
 import json
 import shutil
+import sqlite3
 
 import pytest
 import trustme
@@ -379,6 +381,9 @@ def moving(replicas):
 
 
 def test_migrate_brings_every_users_entries_and_their_use_of_the_quota(replicas, moving):
+    # Whoever closes it last moves the journal into it, and a process that exits may not.
+    with contextlib.closing(sqlite3.connect(moving.home / "state.db")) as database:
+        database.execute("PRAGMA wal_checkpoint(TRUNCATE)")
     before = (moving.home / "state.db").read_bytes()
     assert PASSWORD not in moving.run("migrate").output
     is_unchanged = (moving.home / "state.db").read_bytes() == before

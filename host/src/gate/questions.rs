@@ -8,8 +8,7 @@ use crate::capabilities::Denial;
 use crate::catalog::Plugin;
 use crate::contract::{InputKind, PermissionKind, Question};
 use crate::error::{Error, ErrorKind};
-use crate::hostname::{is_loopback, parse_host};
-use crate::text;
+use crate::{text, web};
 
 const MOST_QUESTIONS: usize = 16;
 
@@ -100,9 +99,7 @@ fn one(
 }
 
 fn check_url(url: &str) -> Result<(), String> {
-    let is_web_page = url::Url::parse(url).is_ok_and(|url| {
-        let is_local = url.host_str().and_then(parse_host).is_some_and(|host| is_loopback(&host));
-        url.username().is_empty() && (url.scheme() == "https" || (url.scheme() == "http" && is_local))
-    });
+    let is_web_page =
+        url::Url::parse(url).is_ok_and(|url| url.username().is_empty() && web::is_safe_url(&url));
     if is_web_page { Ok(()) } else { Err("has no HTTPS `url`".into()) }
 }

@@ -95,7 +95,7 @@ mod tests {
         let mut rng = fastrand::Rng::with_seed(18);
         for _ in 0..3_000 {
             now += Duration::from_secs(rng.u64(0..20));
-            let recent: Vec<_> = passed.iter().filter(|call| now - **call < rate.period).collect();
+            let recent: Vec<&Instant> = passed.iter().filter(|call| now - **call < rate.period).collect();
             match rates.count(&limits, now) {
                 Ok(()) => assert!(recent.len() < 5),
                 Err((_, wait)) => {

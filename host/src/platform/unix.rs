@@ -86,12 +86,28 @@ pub fn shortage(error: &(dyn Error + 'static)) -> Option<&'static str> {
     }
 }
 
+/// Makes this thread give way to the others.
+#[cfg(target_os = "linux")]
 pub fn lower_thread_priority() {
-    // Elsewhere it would lower that of the whole process.
-    if cfg!(target_os = "linux") {
-        _ = rustix::process::nice(5);
-    }
+    let Ok(sched_nice) = rustix::process::nice(10) else { return };
+    // From Linux 6.12, a thread that wakes takes the core at once from one with a longer slice.
+    let attributes = libc::sched_attr {
+        size: size_of::<libc::sched_attr>() as u32,
+        sched_flags: libc::SCHED_FLAG_KEEP_POLICY as u64,
+        sched_nice,
+        sched_runtime: 10_000_000,
+        sched_policy: 0,
+        sched_priority: 0,
+        sched_deadline: 0,
+        sched_period: 0,
+    };
+    // SAFETY: the call, which rustix lacks, only reads `attributes`, and that gives its own size.
+    unsafe { libc::syscall(libc::SYS_sched_setattr, 0, &raw const attributes, 0) };
 }
+
+/// Here only a whole process has a priority.
+#[cfg(not(target_os = "linux"))]
+pub fn lower_thread_priority() {}
 
 /// Tokio's own streams hop to a blocking thread for every read and write. Pipes and sockets, which
 /// are what clients give their servers, need not.

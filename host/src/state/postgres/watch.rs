@@ -11,6 +11,7 @@ use tokio::runtime::Runtime;
 use tokio::sync::{mpsc, watch};
 use tokio::time::{Instant, timeout};
 
+use super::Unavailable;
 use super::connection::{Connection, Connector};
 use crate::state::sql::Cell;
 use crate::state::unix_ms;
@@ -69,6 +70,10 @@ impl Watch {
         runtime.spawn(async move {
             for era in 0.. {
                 let Err(error) = this.attend(&connector, era, &mut outbox).await;
+                // A database that has restarted may be back already.
+                if error.is::<Unavailable>() && matches!(*this.health.borrow(), Health::Up(up) if up == era) {
+                    continue;
+                }
                 let why = text::one_line(&error.root_cause().to_string()).into_owned();
                 if !matches!(this.health.send_replace(Health::Down(why.clone())), Health::Down(known) if known == why) {
                     tracing::error!("cannot use the database: {why}. What needs it is refused until it is back");
