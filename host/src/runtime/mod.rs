@@ -7,6 +7,7 @@ mod engine;
 mod instance;
 mod memory;
 mod plain;
+mod pool;
 mod program;
 mod reuse;
 mod runner;
@@ -53,7 +54,7 @@ impl Runtime {
             instances: Arc::new(Semaphore::new(instances as usize)),
             budget: Arc::new(memory::Budget::new(memory_budget, idle.clone())),
             idle,
-            threads: threads::Threads::new()?,
+            threads: threads::Threads::new(),
         });
         let starting = runtime.clone();
         std::thread::Builder::new().spawn(move || drop(starting.machine()))?;

@@ -29,8 +29,6 @@ const GRACE: Duration = Duration::from_secs(1);
 /// Calls to one plugin that may wait for their turn. More are refused, which leaves room for other plugins.
 const MOST_WAITING: usize = 1024;
 
-/// A plugin that takes longer to instantiate, or has more memory to reset, has an unused instance
-/// made ahead of each call.
 const SLOW_START: Duration = Duration::from_micros(100);
 const LARGE_MEMORY: u64 = 16 << 20;
 
@@ -230,9 +228,7 @@ impl Runner {
                     Some(seat) if !call.activity.reached_limit() => {
                         seat.give_back(admitted.instance, &runtime.idle)
                     }
-                    None if admitted.instance.start_time > SLOW_START
-                        || admitted.instance.memory_used() > LARGE_MEMORY =>
-                    {
+                    None if self.is_worth_a_spare(&admitted.instance) => {
                         self.replace(admitted.instance, call.user)
                     }
                     _ => {}
@@ -259,6 +255,12 @@ impl Runner {
             guest.as_mut().poll(cx)
         });
         timeout_at(deadline, running).await
+    }
+
+    /// Whether to make an unused instance ahead of each call. That takes another thread, which pays
+    /// for one that is slow to start or to reset, and for one that has a thread of its own anyway.
+    fn is_worth_a_spare(&self, used: &Instance) -> bool {
+        used.start_time > SLOW_START || used.memory_used() > LARGE_MEMORY || self.grants.may_block()
     }
 
     /// Drops `used` and makes the next call's instance, on another thread, while the reply goes out.

@@ -7,10 +7,7 @@ use std::pin::Pin;
 use std::task::Poll;
 use std::time::{Duration, Instant};
 
-use tokio::runtime::{Builder, Handle, Runtime};
-use tokio::sync::oneshot;
-
-use crate::config::MOST_INSTANCES;
+use super::pool::Pool;
 use crate::platform;
 
 /// How long a call may run before it gives way to others. Most are over long before.
@@ -26,8 +23,8 @@ pub struct Threads {
 }
 
 impl Threads {
-    pub fn new() -> std::io::Result<Self> {
-        Ok(Self { short: Pool::new(|| {})?, long: Pool::new(platform::lower_thread_priority)? })
+    pub fn new() -> Self {
+        Self { short: Pool::new(|| {}), long: Pool::new(platform::lower_thread_priority) }
     }
 
     /// Runs `work` on a thread of its own, and does not wait for it.
@@ -63,48 +60,4 @@ async fn first_slice<T>(mut work: Work<T>) -> ControlFlow<Option<T>, Work<T>> {
         if spent < SLICE { Poll::Pending } else { Poll::Ready(Continue(())) }
     });
     sliced.await.map_continue(|()| work)
-}
-
-/// This runtime runs no tasks. It is only its pool of blocking threads.
-struct Pool(Option<Runtime>);
-
-impl Pool {
-    fn new(on_start: fn()) -> std::io::Result<Self> {
-        let mut pool = Builder::new_current_thread();
-        pool.max_blocking_threads(MOST_INSTANCES as usize)
-            .thread_name("corral-guest")
-            .on_thread_start(on_start);
-        Ok(Self(Some(pool.build()?)))
-    }
-
-    fn detach<T: Send + 'static>(&self, work: impl Future<Output = T> + Send + 'static) {
-        let shared = Handle::current();
-        if let Some(pool) = &self.0 {
-            pool.spawn_blocking(move || shared.block_on(work));
-        }
-    }
-
-    async fn run<T: Send + 'static>(
-        &self,
-        work: impl Future<Output = T> + Send + 'static,
-        give_up: tokio::time::Instant,
-    ) -> Option<T> {
-        let (mut sender, receiver) = oneshot::channel();
-        self.detach(async move {
-            tokio::select! {
-                biased;
-                () = sender.closed() => {}
-                done = work => drop(sender.send(done)),
-            }
-        });
-        tokio::time::timeout_at(give_up, receiver).await.ok()?.ok()
-    }
-}
-
-impl Drop for Pool {
-    fn drop(&mut self) {
-        if let Some(pool) = self.0.take() {
-            pool.shutdown_background();
-        }
-    }
 }
