@@ -1,7 +1,7 @@
 // Puts off the C library's search for granted folders until a path is first used.
 //
 // Zig's build of the library searches at start-up. That starts the WASI adapter and grows the
-// memory, in every instance. Two of the names below are private to it: check them with each new Zig.
+// memory, in every instance. Check the private names below with each new Zig.
 #include <stdbool.h>
 #include <stdint.h>
 
