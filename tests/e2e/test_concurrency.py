@@ -1,6 +1,12 @@
 """Calls that overlap, wait their turn, or are abandoned."""
 
+import contextlib
+import os
+import sys
 import threading
+from pathlib import Path
+
+import pytest
 
 from support.client import PATIENCE
 from support.results import text
@@ -88,3 +94,18 @@ def test_closing_stdin_ends_the_server_while_a_plugin_loops(unruly, tmp_path, er
     wait_for_file(tmp_path / "started")
     # The promise is one second. The rest is room for a busy machine.
     assert client.transport.close(timeout=3) == 0
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only there has each thread a priority")
+def test_long_calls_are_lowered_once(corral, guest, tmp_path):
+    # With a folder, the long call's thread starts another, to make the next instance.
+    server = corral.serve_http(guest("unruly"), "--read", tmp_path)
+    client, pid = server.client(), server.process.pid
+    main = os.getpriority(os.PRIO_PROCESS, pid)
+    seen = set()
+    for _ in range(3):
+        text(client.call("unruly_compute", steps=50_000_000))
+        for thread in Path(f"/proc/{pid}/task").iterdir():
+            with contextlib.suppress(ProcessLookupError):
+                seen.add(os.getpriority(os.PRIO_PROCESS, int(thread.name)))
+    assert seen == {main, min(main + 10, 19)}

@@ -89,7 +89,11 @@ pub fn shortage(error: &(dyn Error + 'static)) -> Option<&'static str> {
 /// Makes this thread give way to the others.
 #[cfg(target_os = "linux")]
 pub fn lower_thread_priority() {
-    let Ok(sched_nice) = rustix::process::nice(10) else { return };
+    use rustix::process::{getpid, getpriority_process, setpriority_process};
+
+    // From the main thread's, since this one may have been started by one that was lowered already.
+    let Ok(sched_nice) = getpriority_process(Some(getpid())).map(|main| main + 10) else { return };
+    _ = setpriority_process(None, sched_nice);
     // From Linux 6.12, a thread that wakes takes the core at once from one with a longer slice.
     let attributes = libc::sched_attr {
         size: size_of::<libc::sched_attr>() as u32,
