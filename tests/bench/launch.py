@@ -66,7 +66,12 @@ def configured(
     return serve(own, tool=f"{next(iter(plugins))}_echo", **variables)
 
 
+def with_cache(launch: Launch, cache: Path) -> Launch:
+    """Lets Corral use the code that another has compiled."""
+    (launch.home / "cache").symlink_to(cache)
+    return launch
+
+
 def with_built_code(launch: Launch) -> Launch:
     """Lets Corral use what `corral build` has compiled, which saves seconds for each language."""
-    (launch.home / "cache").symlink_to(builds.AUTHORING / "cache")
-    return launch
+    return with_cache(launch, builds.AUTHORING / "cache")

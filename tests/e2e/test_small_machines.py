@@ -44,7 +44,19 @@ def configure(corral, guest, web, tmp_path):
     return save
 
 
-@pytest.mark.parametrize("gib", [2, 8])
+@pytest.fixture
+def confined(corral, configure, channel):
+    """Gives a client of a server that has this many GiB of address space."""
+
+    def serve(gib, **limits):
+        configure(**limits)
+        corral.start_after(f"ulimit -v {gib * GIB_IN_KIB}")
+        return corral.serve(era=MODERN, channel=channel)
+
+    return serve
+
+
+@each_address_space
 def test_it_compiles_and_serves_in_a_small_address_space(cold_corral, configure, channel, gib):
     configure()
     cold_corral.start_after(f"ulimit -v {gib * GIB_IN_KIB}")
@@ -54,10 +66,8 @@ def test_it_compiles_and_serves_in_a_small_address_space(cold_corral, configure,
 
 
 @each_address_space
-def test_a_crowd_in_a_small_address_space(corral, configure, channel, gib):
-    configure(concurrency=128)
-    corral.start_after(f"ulimit -v {gib * GIB_IN_KIB}")
-    client = corral.serve(era=MODERN, channel=channel)
+def test_a_crowd_in_a_small_address_space(confined, gib):
+    client = confined(gib, concurrency=128)
 
     calls = [client.start_call("sleep", ms=100) for _ in range(CROWD)]
     check(calls, "awake", OUT_OF_MEMORY)
@@ -65,10 +75,8 @@ def test_a_crowd_in_a_small_address_space(corral, configure, channel, gib):
     assert client.close() == 0
 
 
-def test_calls_that_outgrow_the_address_space_say_so(corral, configure, channel):
-    configure()
-    corral.start_after(f"ulimit -v {2 * GIB_IN_KIB}")
-    client = corral.serve(era=MODERN, channel=channel)
+def test_calls_that_outgrow_the_address_space_say_so(confined):
+    client = confined(2)
 
     calls = [client.start_call("allocate", mib=200) for _ in range(6)]
     check(calls, "held 200", OUT_OF_MEMORY)
@@ -77,10 +85,8 @@ def test_calls_that_outgrow_the_address_space_say_so(corral, configure, channel)
 
 
 @each_address_space
-def test_calls_that_compute_find_room_for_their_threads(corral, configure, channel, gib):
-    configure(concurrency=128)
-    corral.start_after(f"ulimit -v {gib * GIB_IN_KIB}")
-    client = corral.serve(era=MODERN, channel=channel)
+def test_calls_that_compute_find_room_for_their_threads(confined, gib):
+    client = confined(gib, concurrency=128)
     alone = text(client.call("compute", steps=10_000_000))
 
     calls = [client.start_call("compute", steps=10_000_000) for _ in range(CROWD)]

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import builds
 from generator import Workload, compare
-from launch import Launch, configured, serve
+from launch import Launch, configured, serve, with_cache
 from parts.echo import STARTING
 from plan import Plan
 from servers import SERVERS
@@ -29,8 +29,7 @@ def measure(plan: Plan) -> None:
 
     installed = _installed(plan.subfolder("installed"), components)
     unpinned = configured(plan.folder / "unpinned", {it.stem: {"source": it} for it in components})
-    (unpinned.home / "cache").symlink_to(installed.home / "cache")
-    launches = {INSTALLED: installed, UNPINNED: unpinned}
+    launches = {INSTALLED: installed, UNPINNED: with_cache(unpinned, installed.home / "cache")}
     for name in ("corral", "act"):
         if name in plan.servers:
             launches[SERVERS[name].title] = SERVERS[name].prepare(plan.subfolder(name))

@@ -6,7 +6,7 @@ from pathlib import Path
 import builds
 import tree
 from exchanges import Exchange, call, lists, reads, says, text_of
-from launch import Table, configured
+from launch import Table, configured, with_cache
 from plan import Plan
 from samples import TENFOLD, Cell
 from timing import TRANSPORTS, median_ms
@@ -104,8 +104,7 @@ def measure(plan: Plan) -> None:
         for size, factor in (("", 1), (TENFOLD, 10)):
             folder = plan.subfolder(f"{make.__name__}{factor}")
             plugins, exchanges = make(folder, count * factor)
-            launch = configured(folder, plugins)
-            (launch.home / "cache").symlink_to(cache)
+            launch = with_cache(configured(folder, plugins), cache)
             rows = {title.format(f"{count:,}"): it for title, it in exchanges.items()}
             scenes.append((launch, size, rows))
 
